@@ -1,0 +1,17 @@
+add_library(hopscope_sdk INTERFACE)
+add_library(hopscope::sdk ALIAS hopscope_sdk)
+set_target_properties(hopscope_sdk PROPERTIES EXPORT_NAME sdk)
+target_include_directories(hopscope_sdk INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(hopscope_sdk INTERFACE cxx_std_20)
+target_link_libraries(hopscope_sdk INTERFACE Threads::Threads)
+include(cmake/HopscopePlugin.cmake)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(hopscope-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(TARGETS hopscope_sdk EXPORT hopscope-targets)
+install(EXPORT hopscope-targets NAMESPACE hopscope:: DESTINATION lib/cmake/hopscope)
+install(DIRECTORY cmake/ DESTINATION lib/cmake/hopscope)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hopscope-config-version.cmake DESTINATION lib/cmake/hopscope)
+install(DIRECTORY include/ DESTINATION include)
+install(DIRECTORY examples DESTINATION share/hopscope)

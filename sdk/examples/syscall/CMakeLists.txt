@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.20)
+project(syscall LANGUAGES C)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_package(hopscope REQUIRED)
+hopscope_add_plugin(syscall syscall.c)
