@@ -1,0 +1,31 @@
+# One library a folder. Each may include only those that it links.
+function(hopscope_module name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+  add_library(hopscope_${name} STATIC ${sources})
+  target_include_directories(hopscope_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(hopscope_${name} ${ARGN})
+endfunction()
+
+hopscope_module(common PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson)
+hopscope_module(result PUBLIC hopscope_common)
+hopscope_module(protocol PUBLIC hopscope_common PRIVATE Boost::headers)
+hopscope_module(config PUBLIC hopscope_result hopscope_protocol PRIVATE tomlplusplus::tomlplusplus)
+hopscope_module(plan PUBLIC hopscope_config)
+hopscope_module(launch PUBLIC hopscope_plan)
+hopscope_module(analysis PUBLIC hopscope_result)
+hopscope_module(report PUBLIC hopscope_analysis)
+hopscope_module(cli PUBLIC hopscope_launch hopscope_report PRIVATE Boost::program_options)
+hopscope_module(worker PUBLIC hopscope_result hopscope_protocol hopscope::sdk PRIVATE Boost::filesystem PkgConfig::hwloc ${CMAKE_DL_LIBS})
+
+add_executable(hopscope cli/main.cpp)
+target_link_libraries(hopscope PRIVATE hopscope_cli)
+set_target_properties(hopscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_executable(hopscope-worker worker/main.cpp)
+add_executable(hopscope::worker ALIAS hopscope-worker)
+target_link_libraries(hopscope-worker PRIVATE hopscope_worker)
+set_target_properties(hopscope-worker PROPERTIES EXPORT_NAME worker RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/hopscope)
+
+install(TARGETS hopscope DESTINATION bin)
+install(TARGETS hopscope-worker EXPORT hopscope-targets DESTINATION libexec/hopscope)

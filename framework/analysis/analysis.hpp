@@ -1,0 +1,24 @@
+// From a result to findings and a verdict. It reads nothing but the result.
+#pragma once
+
+#include "result/result.hpp"
+
+namespace hopscope {
+
+// Replaces the result's findings, gravest first.
+void analyse(Result& result);
+
+// In a few words each, the kinds of check that had data to work on.
+Strings checks_made(const Result& result);
+
+enum class Outcome : uint8_t { healthy = 0, at_fault = 1, no_verdict = 3 };
+
+struct Judgement {
+  Outcome outcome;
+  Strings reasons;       // why it is not healthy
+  Strings failed_hosts;  // those that the findings at or above `fail_on` name
+};
+
+Judgement judge(const Result& result, Severity fail_on = Severity::critical);
+
+}  // namespace hopscope

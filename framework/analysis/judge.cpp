@@ -1,0 +1,58 @@
+#include "analysis/analysis.hpp"
+#include "result/names.hpp"
+
+namespace hopscope {
+namespace {
+
+// These say that something was not tested, which is no fault of the machine's.
+bool withholds_verdict(const Finding& finding) {
+  return finding.id == "expectation.unmeasured" || finding.id == "run.incomplete";
+}
+
+Strings missing_evidence(const Result& result) {
+  Strings reasons;
+  bool any_figure = false;
+  for (const Run& run : result.runs) {
+    if (is_experiment(run)) continue;
+    any_figure |= !run.measurements.empty();
+    if (run.status > Status::skipped)
+      reasons.push_back(fmt::format("run {} {}", run.name,
+                                    run.status == Status::timeout ? "timed out" : name_of(run.status)));
+    // A required run counts on each host whose node type enables it.
+    const auto skipped = [](const Object* outcome) {
+      return outcome->text("status") == "skipped" && !outcome->flag("disabled");
+    };
+    if (run.required &&
+        (run.status == Status::skipped || std::ranges::any_of(facts_of(run, "outcome"), skipped))) {
+      reasons.push_back(fmt::format("the required run {} was skipped", run.name));
+    }
+  }
+  for (const Finding& finding : result.findings) {
+    if (withholds_verdict(finding)) reasons.push_back(finding.summary);
+  }
+  if (!any_figure) reasons.emplace_back("nothing was measured");
+  return reasons;
+}
+
+}  // namespace
+
+Judgement judge(const Result& result, Severity fail_on) {
+  Judgement judgement{Outcome::at_fault, {}, {}};
+  for (const Finding& finding : result.findings) {
+    if (finding.severity < fail_on || withholds_verdict(finding)) continue;
+    judgement.reasons.push_back(finding.summary);
+    const auto run = std::ranges::find(result.runs, finding.run, &Run::name);
+    Strings hosts = finding.at.strings("hosts");
+    hosts.push_back(run != result.runs.end() ? host_of(*run, finding.at) : finding.at.text("host"));
+    hosts.push_back(host_named(result, finding.at.text("endpoint")).text("name"));
+    for (const std::string& host : hosts) {
+      if (!host.empty()) add_once(judgement.failed_hosts, host);
+    }
+  }
+  if (!judgement.reasons.empty()) return judgement;
+  judgement.reasons = missing_evidence(result);
+  judgement.outcome = judgement.reasons.empty() ? Outcome::healthy : Outcome::no_verdict;
+  return judgement;
+}
+
+}  // namespace hopscope

@@ -1,0 +1,40 @@
+#include "cli/commands.hpp"
+
+#include "result/store.hpp"
+
+namespace hopscope {
+
+Catalog open_catalog(const Arguments& arguments, const Site& site) {
+  std::vector<Path> folders = site.plugin_dirs;
+  for (const std::string& folder : arguments.all("plugin-dir")) folders.emplace_back(folder);
+  return Catalog(folders);
+}
+
+Severity failing_severity(const Arguments& arguments) {
+  const std::string name = arguments.has("fail-on") ? arguments.text("fail-on") : "critical";
+  if (name != "warning" && name != "critical") refuse("--fail-on takes warning or critical, not '{}'", name);
+  return name == "warning" ? Severity::warning : Severity::critical;
+}
+
+int conclude(Result& result, const Arguments& arguments, Detail detail) {
+  analyse(result);
+  Judgement judgement = judge(result, failing_severity(arguments));
+  // The file comes first, since a closed pipe ends the printing; and a full disk must not cost the
+  // figures on the screen too.
+  try {
+    if (arguments.has("output"))
+      write_file(arguments.text("output"), [&](std::ostream& out) { write_result(out, result); });
+  } catch (const std::runtime_error& error) {
+    Console(stderr).line(std::string("hopscope: ") + error.what());
+    if (judgement.outcome == Outcome::healthy) judgement = {Outcome::no_verdict, {error.what()}, {}};
+  }
+  const Console console(stdout);
+  if (arguments.has("brief")) {
+    console.line(verdict_line(result, judgement));
+  } else {
+    print_result(console, result, judgement, arguments.has("all") ? Detail::all : detail);
+  }
+  return static_cast<int>(judgement.outcome);
+}
+
+}  // namespace hopscope

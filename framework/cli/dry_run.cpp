@@ -1,0 +1,74 @@
+#include "cli/dry_run.hpp"
+
+#include "common/hostlist.hpp"
+#include "common/units.hpp"
+#include "protocol/node_type.hpp"
+
+#include <map>
+
+namespace hopscope {
+namespace {
+
+// Nothing if it takes the host's hardware to tell.
+std::optional<NodeType> predict_type(const std::string& listed, const Site& site) {
+  const std::string name = listed.substr(0, listed.find('.'));
+  if (name == short_host_name() || name == "localhost") return node_type_of(identify_host(), site.node_types);
+  const auto by_hardware = [](const Value& type) {
+    return !type.object().object("match").without({"hosts"}).empty();
+  };
+  if (std::ranges::any_of(site.node_types, by_hardware)) return std::nullopt;
+  return node_type_of({{"name", name}}, site.node_types);
+}
+
+void print_types(const Console& console, const Description& description, const Site& site) {
+  std::map<std::string, Strings> hosts_of;
+  for (const RunSpec& spec : description.runs) {
+    for (const std::string& host : spec.hosts.empty() ? Strings{short_host_name()} : spec.hosts) {
+      const auto node = predict_type(host, site);
+      add_once(hosts_of[!node                   ? "node type decided on the host, by its hardware"
+                        : node->problem.empty() ? "node type " + node->type.text("name")
+                                                : node->problem],
+               host);
+    }
+  }
+  for (const auto& [type, hosts] : hosts_of) console.line(fmt::format("{}: {}", compress_hosts(hosts), type));
+}
+
+}  // namespace
+
+void print_plan(const Console& console, const Description& description, const Site& site,
+                const Launcher& launcher) {
+  if (!site.node_types.empty()) print_types(console, description, site);
+  double total_s = 0;
+  for (const RunSpec& spec : description.runs) {
+    const auto excluded = [&](const std::string& host) {
+      const auto node = predict_type(host, site);
+      return node && (!node->problem.empty() || !node->enables(spec.job.plugin));
+    };
+    Strings hosts = spec.hosts;
+    std::erase_if(hosts, excluded);
+    if (spec.hosts.empty() ? excluded("localhost") : hosts.empty()) {
+      console.paragraph(spec.name + ": ", spec.plugin.name + " is not enabled on any of its hosts",
+                        Style::bold);
+      continue;
+    }
+    total_s += estimate_duration_s(spec);
+    console.paragraph(spec.name + ": ",
+                      fmt::format("{} ({}) on {}, {}, about {}", spec.plugin.name, join(spec.job.tests),
+                                  hosts.empty() ? "this host" : compress_hosts(hosts),
+                                  count_of(static_cast<size_t>(spec.launches), "launch"),
+                                  human_time(estimate_duration_s(spec))),
+                      Style::bold);
+    for (const Round& round : plan_rounds(spec, hosts)) {
+      for (const Launch& launch : round.launches) {
+        Strings words = command_for(launch, launcher);
+        std::ranges::transform(words, words.begin(), shell_word);
+        console.line("  " + join(words, " "));
+      }
+    }
+  }
+  console.line(fmt::format("About {} in all{}. Nothing was started.", human_time(total_s),
+                           description.budget_s ? ", and at most " + human_time(*description.budget_s) : ""));
+}
+
+}  // namespace hopscope

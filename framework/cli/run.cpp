@@ -1,0 +1,97 @@
+#include "cli/commands.hpp"
+#include "cli/dry_run.hpp"
+#include "common/process.hpp"
+#include "common/units.hpp"
+#include "launch/runner.hpp"
+
+#include <unistd.h>
+
+namespace hopscope {
+namespace {
+
+// On a terminal, one line that is rewritten; in a log, a line now and then.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() {
+    if (terminal_) std::fputs("\r\033[K", stderr);
+  }
+
+  void show(const RunSpec& spec, size_t points) {
+    if (clock_s() - shown_s_ < (terminal_ ? 0.2 : 15)) return;
+    shown_s_ = clock_s();
+    const std::string text = printable(fmt::format("[{:.0f} s] {}: {}", shown_s_ - start_s_,
+                                                   spec.name.substr(0, 50), count_of(points, "figure")));
+    std::fputs((terminal_ ? "\r\033[K" + text : text + "\n").c_str(), stderr);
+  }
+
+ private:
+  bool terminal_ = isatty(STDERR_FILENO) != 0;
+  double start_s_ = clock_s();
+  double shown_s_ = start_s_;
+};
+
+void keep_only(std::vector<RunSpec>& runs, const Strings& wanted) {
+  Strings names;
+  for (const RunSpec& spec : runs) names.push_back(spec.name);
+  for (const std::string& name : wanted) {
+    if (!has(names, name)) refuse("--only {}: no such run{}", name, suggest(name, names));
+  }
+  std::erase_if(runs, [&](const RunSpec& spec) { return !wanted.empty() && !has(wanted, spec.name); });
+}
+
+int run(const Arguments& arguments) {
+  const double start_s = clock_s();
+  const Path config = arguments.operands.front();
+  const Site site = read_site(arguments.text("site"));
+  Catalog catalog = open_catalog(arguments, site);
+  Description description = read_description(config, arguments.all("set"), site, catalog);
+  keep_only(description.runs, arguments.all("only"));
+  const Launcher launcher = choose_launcher(arguments.text("launcher"), site);
+  assign_hosts(description.runs, arguments.has("hosts") ? read_hosts(arguments.text("hosts")) : Strings{},
+               launcher);
+  failing_severity(arguments);
+  if (arguments.has("output")) check_writable(arguments.text("output"), {config, site.file});
+  if (arguments.has("dry-run")) {
+    print_plan(Console(stdout), description, site, launcher);
+    return 0;
+  }
+
+  become_supervisor();
+  Result result = new_result();
+  {
+    ProgressLine progress;
+    Runner runner(launcher, start_s + description.budget_s.value_or(1e9), result,
+                  [&](const RunSpec& spec, size_t points) { progress.show(spec, points); });
+    for (const RunSpec& spec : description.runs) runner.run(spec);
+  }
+  return conclude(result, arguments, Detail::figures);
+}
+
+}  // namespace
+
+Command run_command() {
+  return {"run",
+          "CONFIG",
+          "Measure what a run description asks for, and explain it",
+          1,
+          1,
+          {kOutputOption,
+           kSiteOption,
+           kPluginDirOption,
+           {"only", "RUN", "Do just this run", true},
+           {"set", "RUN.KEY=VALUE", "Override a run key or a parameter", true},
+           {"hosts", "LIST", "Run on these hosts: n[01-04],gpu1 or @FILE"},
+           {"launcher", "KIND", "local, mpiexec or srun"},
+           {"dry-run", nullptr, "Show the node types, runs and commands, and start nothing"},
+           {"investigate", nullptr, "Test each suspected cause by experiment"},
+           {"investigate-budget", "TIME", "How long that may take (default: 60s)"},
+           kFailOnOption,
+           kAllOption,
+           {"brief", nullptr, "Print only the verdict, on one line"}},
+          run};
+}
+
+}  // namespace hopscope

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+namespace hopscope {
+
+using Path = std::filesystem::path;
+
+// A user's file, or standard input for "-". Throws InputError, also past `limit_bytes`.
+std::string read_file(const Path& path, uint64_t limit_bytes);
+// As UTF-8 without a byte order mark. Throws InputError for UTF-16.
+std::string read_text(const Path& path, uint64_t limit_bytes);
+// A file of /proc or /sys, trimmed; empty if it cannot be read.
+std::string read_system_file(const Path& path);
+
+// Throws InputError unless write_file can be expected to work and will destroy none of `inputs`.
+void check_writable(const Path& path, const std::vector<Path>& inputs = {});
+// Readers see the old file or the whole new one, never a part.
+void write_file(const Path& path, const std::function<void(std::ostream&)>& write);
+
+// As root, throws InputError if another user could change or replace the file.
+void check_trusted(const Path& path);
+
+Path executable_path();
+
+}  // namespace hopscope

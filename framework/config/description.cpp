@@ -1,0 +1,254 @@
+#include "config/description.hpp"
+
+#include "common/hostlist.hpp"
+#include "common/json.hpp"
+#include "common/units.hpp"
+#include "config/expect.hpp"
+#include "config/params.hpp"
+#include "protocol/frame.hpp"
+
+namespace hopscope {
+namespace {
+
+const Strings& run_keys() {
+  static const Strings keys{"name",
+                            "plugin",
+                            "params",
+                            "expect",
+                            "env",
+                            "ranks",
+                            "ranks_per_node",
+                            "hosts",
+                            "hostfile",
+                            "launches",
+                            "required",
+                            "verify",
+                            "precision",
+                            "point_budget",
+                            "min_samples",
+                            "timeout",
+                            "startup_timeout",
+                            "shutdown_timeout",
+                            "simulate"};
+  return keys;
+}
+
+const Entry& table_or_empty(const Entry& parent, std::string_view key) {
+  static const Entry empty;
+  const Entry* found = parent.find(key);
+  return found != nullptr ? *found : empty;
+}
+
+Entry without(Entry table, const std::function<bool(const Entry&)>& drop) {
+  std::erase_if(table.children, drop);
+  return table;
+}
+
+std::string name_of_run(const Entry& run, const Entry& defaults) {
+  if (const Entry* name = run.find("name")) return name->text();
+  return (run.find("plugin") == nullptr && defaults.find("plugin") != nullptr ? defaults : run)
+      .require("plugin")
+      .text();
+}
+
+// A key that is no run key is taken as a parameter, so "shm.sizes=8" is "shm.params.sizes=8".
+void apply_override(const std::string& text, const Strings& names, std::vector<Entry>& runs) {
+  const std::string where = "--set " + text;
+  const size_t equals = text.find('=');
+  size_t chosen = names.size();
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (text.starts_with(names[i] + ".") &&
+        (chosen == names.size() || names[i].size() > names[chosen].size()))
+      chosen = i;
+  }
+  if (equals == std::string::npos || text.find('.') > equals) refuse("{}: write it as RUN.KEY=VALUE", where);
+  if (chosen == names.size())
+    refuse("{}: no such run{}", where, suggest(text.substr(0, text.find('.')), names));
+  Strings path =
+      split(std::string_view(text).substr(0, equals).substr(std::min(equals, names[chosen].size())), ".");
+  if (path.empty()) refuse("{}: write it as RUN.KEY=VALUE", where);
+  if (!has(run_keys(), path.front())) path.insert(path.begin(), "params");
+  const std::string written = text.substr(equals + 1);
+  Entry value = path.front() == "env" && path.size() == 2
+                    ? Entry{path.back(), where, Entry::Kind::scalar, written}
+                    : parse_toml_value(path.back(), written, where);
+  for (path.pop_back(); !path.empty(); path.pop_back())
+    value = {path.back(), where, Entry::Kind::table, {}, {value}};
+  runs[chosen].overlay(value);
+}
+
+Object read_network_model(const Entry& table) {
+  table.allow_only({"bandwidth", "latency", "overhead"}, "simulate key");
+  const auto read = [&](std::string_view key, std::string_view base, double least) {
+    const Entry& entry = table.require(key);
+    const double value = entry.here([&] { return parse_quantity(entry.scalar.str(), base); });
+    if (value < least) entry.fail(entry.name + " is too small");
+    return value;
+  };
+  return {{"bandwidth", read("bandwidth", "B/s", 1)},
+          {"latency_s", read("latency", "s", 0)},
+          {"overhead_s", read("overhead", "s", 0)}};
+}
+
+void read_sampling(const Entry& run, Job& job) {
+  if (const Entry* entry = run.find("verify")) job.verify = entry->flag();
+  if (const Entry* entry = run.find("precision")) job.rule.precision = entry->fraction();
+  if (const Entry* entry = run.find("point_budget")) job.rule.point_budget_s = entry->duration_s();
+  if (const Entry* entry = run.find("min_samples")) job.rule.min_samples = entry->integer(1, 2000);
+  if (const Entry* entry = run.find("timeout")) job.deadlines.measuring_s = entry->duration_s();
+  if (const Entry* entry = run.find("startup_timeout")) job.deadlines.startup_s = entry->duration_s();
+  if (const Entry* entry = run.find("shutdown_timeout")) job.deadlines.shutdown_s = entry->duration_s();
+}
+
+void read_placement(const Entry& run, const Path& file, RunSpec& spec) {
+  if (const Entry* entry = run.find("hosts")) {
+    const std::string list = join(entry->texts(), ",");
+    spec.hosts = entry->here([&] { return read_hosts(list); });
+  }
+  if (const Entry* entry = run.find("hostfile")) {
+    if (!spec.hosts.empty()) entry->fail("give hosts or hostfile, not both");
+    const Path hostfile = entry->path_from(file);
+    spec.hosts = entry->here([&] { return read_hosts("@" + hostfile.string()); });
+  }
+  if (const Entry* entry = run.find("ranks_per_node")) spec.ranks_per_node = entry->integer(1, 4096);
+  if (const Entry* entry = run.find("ranks")) {
+    const Object declaration{{"type", "integer"},
+                             {"list", true},
+                             {"min", std::to_string(spec.plugin.manifest.integer("min_ranks"))},
+                             {"max", "1000000"}};
+    const Value counts = read_declared(*entry, declaration);
+    for (const Value& count : *counts.as<List>()) spec.ranks.push_back(*count.as<int64_t>());
+  }
+  if (const Entry* entry = run.find("simulate")) spec.network_model = read_network_model(*entry);
+}
+
+RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, Catalog& catalog) {
+  const Entry& plugin_name = (own.find("plugin") != nullptr ? own : defaults).require("plugin");
+  const std::string& wanted = plugin_name.text();
+  RunSpec spec{name_of_run(own, defaults), own.where, plugin_name.here([&] { return catalog.find(wanted); })};
+  const Object& manifest = spec.plugin.manifest;
+  const Strings parameters = param_names(manifest);
+  for (const Entry& key : own.members()) {
+    if (has(parameters, key.name) && !has(run_keys(), key.name))
+      key.fail(fmt::format("'{}' is a parameter: put it under [run.params]", key.name));
+    if (key.name.starts_with("ranks") && !manifest.flag("mpi"))
+      key.fail(wanted + " does not use MPI; it runs one process on each host");
+  }
+  for (const Entry& key : table_or_empty(own, "params").members()) {
+    if (has(run_keys(), key.name) && !has(parameters, key.name))
+      key.fail(fmt::format("'{}' is a run key: put it above [run.params]", key.name));
+  }
+  own.allow_only(run_keys(), "run key");
+
+  // Defaults apply where they make sense: a parameter, to the plugins that declare it.
+  Entry run = without(defaults, [&](const Entry& key) {
+    return key.name == "params" || (key.name.starts_with("ranks") && !manifest.flag("mpi")) ||
+           (key.name.starts_with("host") &&
+            (own.find("hosts") != nullptr || own.find("hostfile") != nullptr));
+  });
+  Entry shared_params = without(table_or_empty(defaults, "params"),
+                                [&](const Entry& key) { return !has(parameters, key.name); });
+  shared_params.name = "params";
+  run.overlay(shared_params);
+  for (const Entry& key : own.members()) run.overlay(key);
+
+  Job& job = spec.job;
+  job.plugin = spec.plugin.name;
+  job.library = spec.plugin.library.string();
+  job.manifest_checksum = checksum(to_json(manifest));
+  job.mpi = manifest.flag("mpi");
+  job.params = read_params(run.require("params"), manifest);
+  job.tests = job.params.strings("tests");
+  job.env = read_environment(table_or_empty(run, "env"));
+  read_sampling(run, job);
+  read_placement(run, file, spec);
+  if (const Entry* entry = run.find("launches")) spec.launches = entry->integer(1, 1000);
+  if (const Entry* entry = run.find("required")) spec.required = entry->flag();
+  for (const Entry* table :
+       run.find("expect") != nullptr ? run.require("expect").items() : std::vector<const Entry*>{}) {
+    std::ranges::move(read_expectation(*table, file, spec.name, job.tests),
+                      std::back_inserter(spec.expectations));
+  }
+  return spec;
+}
+
+void apply_site(const Site& site, Catalog& catalog, RunSpec& spec) {
+  spec.job.node_types = site.node_types;
+  for (const Entry& table : site.limits) {
+    const Entry* test = table.find("test");
+    // A site's limit is for every run description, and this one may leave the test out.
+    const bool left_out = test != nullptr && !has(spec.job.tests, test->text()) &&
+                          has(names_in(spec.plugin.manifest.list("tests")), test->text());
+    if (table.require("run").text() != spec.name || left_out) continue;
+    const Entry limit = without(table, [](const Entry& key) { return key.name == "run"; });
+    std::ranges::move(read_expectation(limit, site.file, spec.name, spec.job.tests),
+                      std::back_inserter(spec.expectations));
+  }
+  // A misspelt name would silently turn the real plugin off. One that is like nothing installed may
+  // just be absent from this install.
+  Strings installed;
+  for (const Plugin& plugin : catalog.all([](const std::string&) { return false; }))
+    installed.push_back(plugin.name);
+  for (const Entry& name : site.enabled_plugins) {
+    const std::string nearest = suggest(name.text(), installed);
+    const bool absent_built_in = has({"stream", "mpi_shm", "mpi_net", "gatherv", "cuda_p2p"}, name.text());
+    if (!has(installed, name.text()) && !absent_built_in && contains(nearest, "did you mean"))
+      name.fail(fmt::format("no plugin '{}' is installed{}", name.text(), nearest));
+  }
+}
+
+}  // namespace
+
+Strings read_hosts(const std::string& list) {
+  Strings names;
+  // Lines of a host file may go on, as "n01:4" or "n01 slots=4" do.
+  for (const std::string& line :
+       list.starts_with('@') ? split(read_text(list.substr(1), 16 << 20), "\r\n") : Strings{}) {
+    const Strings words = split(line.substr(0, line.find('#')));
+    for (const std::string& word : words) {
+      if (!contains(word, "=")) names.push_back(word.substr(0, word.find(':')));
+    }
+  }
+  names = expand_hosts(list.starts_with('@') ? join(names, ",") : list);
+  if (names.empty()) refuse("no host is named");
+  return names;
+}
+
+Description read_description(const Path& file, const Strings& overrides, const Site& site, Catalog& catalog) {
+  const Entry root = read_toml(file);
+  for (const Entry& key : root.members()) {
+    if (has(run_keys(), key.name))
+      key.fail(fmt::format("'{}' belongs under [[run]] or [defaults]", key.name));
+  }
+  root.allow_only({"budget", "defaults", "run"}, "top-level key");
+  const Entry& defaults = table_or_empty(root, "defaults");
+  defaults.allow_only({run_keys().begin() + 1, run_keys().end()}, "run key");
+  if (root.find("run") == nullptr || root.require("run").items().empty())
+    refuse("{}: there is no [[run]]", file.string());
+
+  std::vector<Entry> runs;
+  Strings names;
+  for (const Entry* run : root.require("run").items()) {
+    if (run->find("plugin") == nullptr) run->allow_only(run_keys(), "run key");
+    const std::string name = name_of_run(*run, defaults);
+    if (name.empty() || has(names, name))
+      run->fail(fmt::format("each run needs a name of its own, and '{}' is {}", name,
+                            name.empty() ? "empty" : "taken"));
+    names.push_back(name);
+    runs.push_back(*run);
+  }
+  for (const std::string& text : overrides) apply_override(text, names, runs);
+
+  Description description;
+  if (const Entry* budget = root.find("budget")) description.budget_s = budget->duration_s();
+  Strings declared;
+  for (const Entry& run : runs) {
+    RunSpec& spec = description.runs.emplace_back(read_run(run, defaults, file, catalog));
+    apply_site(site, catalog, spec);
+    for (const std::string& name : param_names(spec.plugin.manifest)) add_once(declared, name);
+  }
+  table_or_empty(defaults, "params").allow_only(declared, "parameter");
+  return description;
+}
+
+}  // namespace hopscope

@@ -1,0 +1,101 @@
+#include "config/site.hpp"
+
+#include "common/hostlist.hpp"
+#include "common/units.hpp"
+
+#include <cstdlib>
+
+namespace hopscope {
+namespace {
+
+void read_launcher(const Entry& table, Site& site) {
+  table.allow_only({"kind", "command", "args"}, "launcher key");
+  const Entry& kind = table.require("kind");
+  site.launcher = kind.text();
+  if (!has(launcher_kinds(), site.launcher))
+    kind.fail(
+        fmt::format("unknown launcher '{}'{}", site.launcher, suggest(site.launcher, launcher_kinds())));
+  if (const Entry* command = table.find("command")) site.launcher_command = command->text();
+  if (const Entry* args = table.find("args")) site.launcher_args = args->texts();
+}
+
+Object read_match(const Entry& table) {
+  table.allow_only({"hosts", "gpus", "cpu_model"}, "match key");
+  Object match;
+  if (const Entry* hosts = table.find("hosts")) {
+    const std::string list = join(hosts->texts(), ",");
+    match.set("hosts", compress_hosts(hosts->here([&] { return expand_hosts(list, true); })));
+  }
+  if (const Entry* gpus = table.find("gpus")) match.set("gpus", gpus->integer(0, 1024));
+  if (const Entry* model = table.find("cpu_model")) match.set("cpu_model", model->text());
+  return match;
+}
+
+Object read_hardware(const Entry& table) {
+  table.allow_only({"gpus", "numa_nodes", "memory"}, "hardware key");
+  Object hardware;
+  for (const Entry& entry : table.members()) {
+    if (entry.name == "memory") {
+      const std::string& text = entry.text();
+      hardware.set("memory_bytes", entry.here([&] { return parse_quantity(text, "B"); }));
+    } else {
+      hardware.set(entry.name, entry.integer(0, 1024));
+    }
+  }
+  return hardware;
+}
+
+Object read_node_type(const Entry& table, Site& site) {
+  table.allow_only({"match", "plugins", "env", "hardware", "expect"}, "node type key");
+  Object type{{"name", table.name}};
+  if (const Entry* match = table.find("match")) type.set("match", read_match(*match));
+  if (const Entry* env = table.find("env")) type.set("env", read_environment(*env));
+  if (const Entry* hardware = table.find("hardware")) type.set("hardware", read_hardware(*hardware));
+  if (const Entry* plugins = table.find("plugins")) {
+    type.set("plugins", plugins->texts());
+    for (const Entry* name : plugins->items()) site.enabled_plugins.push_back(*name);
+  }
+  if (const Entry* expect = table.find("expect")) {
+    for (const Entry* limit : expect->items()) {
+      if (limit->require("run").text().empty()) limit->fail("run is empty");
+      site.limits.push_back(*limit);
+      site.limits.back().overlay({"node_type", table.where, Entry::Kind::scalar, table.name});
+    }
+  }
+  return type;
+}
+
+}  // namespace
+
+Site read_site(Path file) {
+  const char* from_environment = std::getenv("HOPSCOPE_SITE");
+  if (file.empty() && from_environment != nullptr) file = from_environment;
+  if (const Path system = "/etc/hopscope/site.toml"; file.empty() && std::filesystem::exists(system))
+    file = system;
+  if (file.empty()) return {};
+
+  check_trusted(file);
+  const Entry root = read_toml(file);
+  root.allow_only({"plugin_dirs", "launcher", "node_type"}, "site key");
+  Site site{file};
+  if (const Entry* folders = root.find("plugin_dirs")) {
+    for (const Entry* folder : folders->items()) {
+      site.plugin_dirs.push_back(folder->path_from(file));
+      if (!std::filesystem::is_directory(site.plugin_dirs.back()))
+        folder->fail(fmt::format("the plugin folder {} does not exist", folder->text()));
+    }
+  }
+  if (const Entry* launcher = root.find("launcher")) read_launcher(*launcher, site);
+  if (const Entry* types = root.find("node_type")) {
+    bool has_catch_all = false;
+    for (const Entry& type : types->members()) {
+      site.node_types.emplace_back(read_node_type(type, site));
+      const bool catches_all = site.node_types.back().object().object("match").empty();
+      if (catches_all && has_catch_all) type.fail("only one node type may go without 'match'");
+      has_catch_all |= catches_all;
+    }
+  }
+  return site;
+}
+
+}  // namespace hopscope

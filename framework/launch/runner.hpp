@@ -1,0 +1,52 @@
+// Carries out runs, one after another, and adds them to a result.
+#pragma once
+
+#include "plan/plan.hpp"
+
+#include <functional>
+#include <map>
+
+namespace hopscope {
+
+class Collector;
+
+// Told of the run in progress and how many figures it has so far.
+using Progress = std::function<void(const RunSpec& spec, size_t points)>;
+
+class Runner {
+ public:
+  // Everything ends by `deadline_s`, on clock_s().
+  Runner(Launcher launcher, double deadline_s, Result& result, Progress progress)
+      : launcher_(std::move(launcher)),
+        deadline_s_(deadline_s),
+        result_(result),
+        progress_(std::move(progress)) {}
+
+  void run(const RunSpec& spec) { run_interleaved({spec}); }
+  // One launch of each in turn, so that the machine's drift falls on all alike.
+  void run_interleaved(const std::vector<RunSpec>& specs);
+
+  [[nodiscard]] double remaining_s() const;
+  void end_by(double deadline_s) { deadline_s_ = std::min(deadline_s_, deadline_s); }
+  [[nodiscard]] const Result& result() const { return result_; }
+  // The name under which a host was listed, given the one that it calls itself.
+  [[nodiscard]] std::string listed_name(const std::string& own_name) const;
+
+ private:
+  struct Answer {
+    Object host;  // empty if it did not answer
+    std::string reason;
+  };
+
+  void call_roll(const Strings& hosts, const Job& like);
+  Strings usable_hosts(const RunSpec& spec, Collector& collector);
+  void launch_once(const RunSpec& spec, const Strings& hosts, Collector& collector);
+
+  Launcher launcher_;
+  double deadline_s_;
+  Result& result_;
+  Progress progress_;
+  std::map<std::string, Answer> answers_;
+};
+
+}  // namespace hopscope

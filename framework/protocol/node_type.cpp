@@ -1,0 +1,77 @@
+#include "protocol/node_type.hpp"
+
+#include "common/files.hpp"
+#include "common/hostlist.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <fstream>
+
+namespace hopscope {
+namespace {
+
+std::string cpu_model() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
+  }
+  return "unknown";
+}
+
+// NVIDIA's display and 3D controllers, and AMD's accelerators. A server's own VGA chip is neither.
+int count_gpus() {
+  int count = 0;
+  std::error_code ignored;
+  for (const auto& device : std::filesystem::directory_iterator("/sys/bus/pci/devices", ignored)) {
+    const std::string vendor = read_system_file(device.path() / "vendor");
+    if (vendor != "0x10de" && vendor != "0x1002") continue;
+    const std::string kind = read_system_file(device.path() / "class");
+    if (kind.starts_with("0x03") || kind.starts_with("0x12")) ++count;
+  }
+  return count;
+}
+
+bool matches(const Object& host, const Object& match) {
+  const auto names_it = [&](const std::string& pattern) {
+    return fnmatch(pattern.substr(0, pattern.find('.')).c_str(), host.text("name").c_str(), 0) == 0;
+  };
+  if (match.has("hosts") && std::ranges::none_of(expand_hosts(match.text("hosts"), true), names_it))
+    return false;
+  if (match.has("gpus") && match.integer("gpus") != host.integer("gpus")) return false;
+  return fnmatch(("*" + match.text("cpu_model") + "*").c_str(), host.text("cpu_model").c_str(),
+                 FNM_CASEFOLD) == 0;
+}
+
+}  // namespace
+
+Object identify_host() {
+  return {{"name", short_host_name()}, {"cpu_model", cpu_model()}, {"gpus", count_gpus()}};
+}
+
+NodeType node_type_of(const Object& host, const List& types) {
+  Strings names;
+  const Object* found = nullptr;
+  const Object* catch_all = nullptr;
+  for (const Value& item : types) {
+    const Object& type = item.object();
+    if (type.object("match").empty()) {
+      catch_all = &type;
+    } else if (matches(host, type.object("match"))) {
+      found = &type;
+      names.push_back(type.text("name"));
+    }
+  }
+  if (names.size() > 1)
+    return {{},
+            fmt::format("{} matches the node types {}; narrow their 'match'", host.text("name"),
+                        join(names, " and "))};
+  if (found == nullptr) found = catch_all;
+  if (found != nullptr) return {*found, ""};
+  if (types.empty()) return {};
+  return {{},
+          fmt::format("{} matches no node type; add one, or a type without 'match' for all other hosts",
+                      host.text("name"))};
+}
+
+}  // namespace hopscope

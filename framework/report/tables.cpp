@@ -1,0 +1,200 @@
+#include "report/tables.hpp"
+
+#include "common/statistics.hpp"
+#include "common/units.hpp"
+#include "report/views.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+namespace hopscope {
+namespace {
+
+constexpr size_t kMostMatrices = 4;
+constexpr size_t kMostNumberColumns = 10;
+constexpr size_t kMostShadeColumns = 48;
+constexpr size_t kMostHostRows = 8;
+
+// A "~" marks a figure that did not reach the precision asked for.
+std::string cell(const Measurement& m) {
+  const bool rough = m.stats && m.stats->launches.size() < 2 && m.stats->stop == Stop::budget;
+  return (rough ? "~" : "") + human(m.value, m.unit);
+}
+
+std::string spread(const Figures& figures) {
+  const std::vector<double> values = values_of(figures);
+  const std::string& unit = figures.front()->unit;
+  return fmt::format("{} to {}, median {}", human(std::ranges::min(values), unit),
+                     human(std::ranges::max(values), unit), human(median(values), unit));
+}
+
+void print_caption(const Console& console, const Figures& figures, const Object& shared) {
+  Strings parts{describe(shared)};
+  std::map<std::string, Strings> tests_by_convention;
+  for (const Measurement* figure : figures)
+    add_once(tests_by_convention[unusual_conventions(figure->conventions)], figure->test);
+  for (const auto& [convention, tests] : tests_by_convention) {
+    if (!convention.empty())
+      parts.push_back(tests_by_convention.size() == 1 ? convention
+                                                      : fmt::format("{}: {}", join(tests), convention));
+  }
+  std::erase(parts, "");
+  if (!parts.empty()) console.line("  " + join(parts, "; "), Style::dim);
+}
+
+std::map<std::string_view, size_t> places_of(const Strings& names, size_t bins) {
+  std::map<std::string_view, size_t> places;
+  for (size_t i = 0; i < names.size(); ++i) places[names[i]] = i * bins / names.size();
+  return places;
+}
+
+// Numbers for a few endpoints. For many, one character for each block of links, by its worst.
+void print_matrix(const Console& console, const Matrix& matrix) {
+  const bool numbers = matrix.destinations.size() <= kMostNumberColumns;
+  const size_t height = std::min(matrix.sources.size(), numbers ? SIZE_MAX : kMostShadeColumns / 2);
+  const size_t width = std::min(matrix.destinations.size(), kMostShadeColumns);
+  const auto row_of = places_of(matrix.sources, height);
+  const auto column_of = places_of(matrix.destinations, width);
+  const double typical = median(values_of(matrix.cells));
+  const auto quality = [&](const Measurement* m) {
+    return m->higher_is_better ? m->value / typical : typical / m->value;
+  };
+  std::vector<Figures> grid(height, Figures(width));
+  for (const Measurement* m : matrix.cells) {
+    const Measurement*& shown = grid[row_of.at(m->at.text("src"))][column_of.at(m->at.text("dst"))];
+    if (shown == nullptr || quality(m) < quality(shown)) shown = m;
+  }
+  std::vector<Strings> rows{
+      numbers ? Strings{"from \\ to"}
+              : Strings{"from \\ to", matrix.destinations.front() + " ... " + matrix.destinations.back()}};
+  if (numbers) rows[0].insert(rows[0].end(), matrix.destinations.begin(), matrix.destinations.end());
+  for (const std::string& source : matrix.sources) {
+    if (row_of.at(source) + 1 < rows.size()) continue;
+    Strings& row = rows.emplace_back(numbers ? Strings{source} : Strings{source, ""});
+    for (const Measurement* m : grid[row_of.at(source)]) {
+      if (numbers) row.push_back(m != nullptr ? cell(*m) : "-");
+      if (!numbers) row.back() += m == nullptr ? ' ' : quality(m) > 0.85 ? '.' : quality(m) > 0.5 ? 'o' : '#';
+    }
+  }
+  console.table(rows, 1, numbers ? 1 : 2);
+  if (!numbers)
+    console.line("  against the median: . within 15%, o up to twice as slow, # slower still", Style::dim);
+}
+
+void print_matrices(const Console& console, const std::vector<Matrix>& matrices, bool all) {
+  for (size_t i = 0; i < matrices.size(); ++i) {
+    const Measurement& first = *matrices[i].cells.front();
+    const std::string conventions = unusual_conventions(first.conventions);
+    console.paragraph(
+        "  ",
+        fmt::format("{} {} ({}{}): {}", first.test, first.metric, describe(matrix_coordinates(matrices[i])),
+                    conventions.empty() ? "" : "; " + conventions, spread(matrices[i].cells)));
+    if (all || i < kMostMatrices) print_matrix(console, matrices[i]);
+  }
+}
+
+void print_curves(const Console& console, const std::vector<const Curve*>& curves, const Object& shared) {
+  const std::string& axis = curves.front()->axis;
+  std::vector<Strings> labels;
+  std::map<double, Strings> rows_at;
+  size_t headers = 0;
+  for (const Curve* curve : curves) {
+    labels.push_back(label_of(*curve->points.front(),
+                              Object(shared).merge(axis == "threads" ? Object{{"bytes", 0}} : Object{}),
+                              axis));
+    headers = std::max(headers, labels.back().size());
+    for (const Measurement* m : curve->points) {
+      Strings& row = rows_at[m->at.number(axis).value_or(0)];
+      row.resize(curves.size() + 1);
+      row[0] = coordinate_text({axis, m->at.number(axis).value_or(0)});
+      row[labels.size()] = cell(*m);
+    }
+  }
+  std::vector<Strings> rows(headers, Strings(curves.size() + 1));
+  rows.back()[0] = axis == "bytes" ? "size" : axis;
+  for (size_t column = 0; column < labels.size(); ++column) {
+    for (size_t line = 0; line < labels[column].size(); ++line) rows[line][column + 1] = labels[column][line];
+  }
+  for (auto& [position, row] : rows_at) rows.push_back(std::move(row));
+  console.table(rows, headers, 0);
+}
+
+void print_all_curves(const Console& console, const std::vector<Curve>& curves, bool all) {
+  const size_t per_table = console.columns() / 14;
+  const size_t shown = all ? curves.size() : std::min(curves.size(), 3 * per_table);
+  for (size_t first = 0, end = 0; first < shown; first = end) {
+    std::vector<const Curve*> table;
+    Figures figures;
+    for (end = first; end < shown && table.size() < per_table && curves[end].axis == curves[first].axis;
+         ++end) {
+      table.push_back(&curves[end]);
+      figures.insert(figures.end(), curves[end].points.begin(), curves[end].points.end());
+    }
+    const Object shared = common_coordinates(figures);
+    print_caption(console, figures, shared);
+    print_curves(console, table, shared);
+  }
+  if (shown < curves.size())
+    console.line(
+        fmt::format("  {} not shown; --all shows everything", count_of(curves.size() - shown, "more curve")),
+        Style::dim);
+}
+
+std::string interval(const Measurement& m) {
+  if (!m.stats || m.stats->samples < 2 || m.value == 0) return "";
+  const double half = std::abs((m.stats->ci_high - m.stats->ci_low) / 2 / m.value);
+  return fmt::format(
+      "±{:.1f}%{}", 100 * half,
+      m.stats->launches.size() > 1 ? fmt::format(" across {} launches", m.stats->launches.size()) : "");
+}
+
+void print_singles(const Console& console, const Figures& singles, bool all) {
+  if (singles.empty()) return;
+  const Object shared = common_coordinates(singles);
+  print_caption(console, singles, shared);
+  std::vector<Strings> rows;
+  const auto add_row = [&](const Measurement& m, const Object& hidden, const std::string& value,
+                           const std::string& remark) {
+    const Strings label = label_of(m, hidden);
+    rows.push_back({label.front(), join({label.begin() + 1, label.end()}), value, remark});
+  };
+  for (const Figures& fleet : group_by(singles, {"host"})) {
+    if (all || fleet.size() <= kMostHostRows) {
+      for (const Measurement* m : fleet) add_row(*m, shared, cell(*m), interval(*m));
+    } else {
+      add_row(*fleet.front(), Object(shared).set("host", ""), spread(fleet), count_of(fleet.size(), "host"));
+    }
+  }
+  console.table(rows, 0, 2);
+}
+
+}  // namespace
+
+void print_figures(const Console& console, const Run& run, bool all) {
+  const Views views = views_of(run);
+  print_matrices(console, views.matrices, all);
+  print_all_curves(console, views.curves, all);
+  print_singles(console, views.singles, all);
+}
+
+void print_topology(const Console& console, const Run& run) {
+  Strings names;
+  std::map<Link, std::string> classes;
+  for (const Object* link : facts_of(run, "link")) {
+    if (!link->has("link_class")) continue;
+    add_once(names, link->text("src"));
+    classes[{link->text("src"), link->text("dst")}] = link->text("link_class");
+  }
+  if (names.empty()) return;
+  std::vector<Strings> rows{{""}};
+  for (const std::string& src : names) {
+    rows.front().push_back(src);
+    Strings row{src};
+    for (const std::string& dst : names) row.push_back(src == dst ? "-" : classes[{src, dst}]);
+    rows.push_back(row);
+  }
+  console.table(rows, 1, 1);
+}
+
+}  // namespace hopscope

@@ -1,0 +1,189 @@
+#include "report/terminal.hpp"
+
+#include "common/hostlist.hpp"
+#include "common/units.hpp"
+#include "report/tables.hpp"
+#include "result/names.hpp"
+
+#include <map>
+
+namespace hopscope {
+namespace {
+
+constexpr size_t kMostFindings = 6;
+constexpr size_t kMostRunLines = 8;
+
+void print_hosts(const Console& console, const Result& result) {
+  std::map<std::string, Strings> hosts_like;
+  for (const Object& host : result.hosts) hosts_like[describe_host(host)].push_back(host.text("name"));
+  size_t lines = 0;
+  for (const auto& [description, names] : hosts_like) {
+    if (!description.empty() && ++lines <= 4)
+      console.paragraph(compress_hosts(names).substr(0, 60) + ": ", description, Style::bold);
+  }
+}
+
+std::string describe_run(const Run& run) {
+  std::string text = fmt::format("{}, {}", run.plugin, name_of(run.source));
+  if (!run.measurements.empty())
+    text += ", " + (run.measurements.size() > 999
+                        ? grouped(static_cast<double>(run.measurements.size())) + " figures"
+                        : count_of(run.measurements.size(), "figure"));
+  if (run.duration_s > 0) text += " in " + human_time(run.duration_s);
+  if (run.status != Status::ok) text += fmt::format("; {}: {}", name_of(run.status), run.reason);
+  return text;
+}
+
+void print_run(const Console& console, const Run& run, Detail detail, bool with_topology) {
+  if (detail != Detail::findings) console.line();
+  console.paragraph(run.name + ": ", describe_run(run),
+                    run.status > Status::skipped ? Style::red : Style::bold);
+  if (with_topology) print_topology(console, run);
+  if (detail == Detail::findings) return;
+  print_figures(console, run, detail == Detail::all);
+  Strings remarks;
+  for (const Object& fact : run.facts) {
+    if (fact.text("kind") == "note") add_once(remarks, fact.text("text"));
+    if (run.status != Status::ok) continue;
+    if (fact.text("kind") == "skipped_test")
+      add_once(remarks, fmt::format("{} skipped: {}", fact.text("test"), fact.text("reason")));
+    if (fact.text("kind") == "outcome") add_once(remarks, "skipped on some hosts: " + fact.text("reason"));
+  }
+  for (const std::string& remark : remarks) console.paragraph("  ", remark);
+}
+
+void print_runs(const Console& console, const Result& result, Detail detail) {
+  const bool any_figure =
+      std::ranges::any_of(result.runs, [](const Run& run) { return !run.measurements.empty(); });
+  size_t shown = 0;
+  size_t hidden = 0;
+  for (const Run& run : result.runs) {
+    if (is_experiment(run) && detail != Detail::all) continue;
+    if (detail == Detail::findings && run.status == Status::ok && ++shown > kMostRunLines) {
+      ++hidden;
+    } else {
+      print_run(console, run, detail, !any_figure || detail == Detail::all);
+    }
+  }
+  if (hidden > 0)
+    console.line(fmt::format("and {}; --all shows them", count_of(hidden, "more run")), Style::dim);
+  for (size_t i = 0; i < result.notes.size(); ++i) {
+    if (i < 12 || detail == Detail::all) console.paragraph("Note: ", result.notes[i], Style::yellow);
+  }
+  if (result.notes.size() > 12 && detail != Detail::all)
+    console.line(fmt::format("and {}; --all shows them", count_of(result.notes.size() - 12, "more note")),
+                 Style::dim);
+}
+
+void print_causes(const Console& console, const Finding& finding, bool all) {
+  const bool settled = std::ranges::any_of(
+      finding.causes, [](const Cause& cause) { return cause.verdict == Verdict::confirmed; });
+  std::map<Verdict, Strings> passed_over;
+  size_t number = 0;
+  for (const Cause& cause : finding.causes) {
+    if (!all && cause.verdict != Verdict::confirmed && (settled || cause.verdict == Verdict::ruled_out)) {
+      passed_over[cause.verdict].push_back(cause.id);
+      continue;
+    }
+    const char* verdict = cause.verdict == Verdict::confirmed   ? " (confirmed)"
+                          : cause.verdict == Verdict::ruled_out ? " (ruled out)"
+                                                                : "";
+    console.paragraph(fmt::format("  {}. ", ++number),
+                      fmt::format("{}{}: {}", cause.id, verdict, cause.text));
+    if (!cause.check.empty() && (all || cause.verdict != Verdict::confirmed))
+      console.paragraph("     check: ", cause.check, Style::dim);
+    if (!cause.fix.empty() && (all || number == 1 || finding.causes.size() < 3))
+      console.paragraph("     fix:   ", cause.fix, Style::dim);
+  }
+  for (const auto& [verdict, ids] : passed_over)
+    console.paragraph(verdict == Verdict::ruled_out ? "  Ruled out: " : "  Untested: ", join(ids),
+                      Style::dim);
+}
+
+void print_finding(const Console& console, const Finding& finding, bool simulated, bool all) {
+  const Style style = finding.severity == Severity::critical  ? Style::red
+                      : finding.severity == Severity::warning ? Style::yellow
+                                                              : Style::bold;
+  console.line();
+  console.line(fmt::format("{}: {} ({}{})", name_of(finding.severity), finding.id,
+                           name_of(finding.confidence), simulated ? ", simulated" : ""),
+               style);
+  console.paragraph("  ", finding.summary);
+  for (const std::string& evidence : finding.evidence) console.paragraph("  - ", evidence);
+  if (!finding.normal.empty()) console.paragraph("  Normal: ", finding.normal, Style::dim);
+  // What is normal needs no suspects, unless they were put to the test.
+  const bool tested = std::ranges::any_of(
+      finding.causes, [](const Cause& cause) { return cause.verdict != Verdict::untested; });
+  if (all || tested || finding.severity != Severity::info) print_causes(console, finding, all);
+  if (!finding.advice.empty()) console.paragraph("  Advice: ", finding.advice, Style::green);
+}
+
+void print_findings(const Console& console, const Result& result, bool all) {
+  Strings others;
+  for (size_t i = 0; i < result.findings.size(); ++i) {
+    const Finding& finding = result.findings[i];
+    const auto run = std::ranges::find(result.runs, finding.run, &Run::name);
+    if (all || i < kMostFindings) {
+      print_finding(console, finding, run != result.runs.end() && run->source == Source::simulated, all);
+    } else {
+      add_once(others, finding.id);
+    }
+  }
+  if (others.empty()) return;
+  console.line();
+  console.paragraph("", fmt::format("{} ({}); --all shows them.",
+                                    count_of(result.findings.size() - kMostFindings, "more finding"),
+                                    join_some(others, 8)));
+}
+
+}  // namespace
+
+std::string describe_host(const Object& host) {
+  Strings parts{host.has("node_type") ? "type " + host.text("node_type") : "", host.text("cpu_model")};
+  if (const size_t cores = host.object("topology").list("cores").size(); cores > 0)
+    parts.push_back(count_of(cores, "core"));
+  if (host.integer("numa_nodes") > 0)
+    parts.push_back(count_of(static_cast<size_t>(host.integer("numa_nodes")), "NUMA node"));
+  if (const auto memory = host.number("memory_bytes"))
+    parts.push_back(fmt::format("{:.0f} GiB", *memory / 0x1p30));
+  if (host.integer("gpus") > 0) parts.push_back(count_of(static_cast<size_t>(host.integer("gpus")), "GPU"));
+  if (host.has("kernel")) parts.push_back("Linux " + host.text("kernel"));
+  std::erase(parts, "");
+  return join(parts);
+}
+
+std::string verdict_line(const Result& result, const Judgement& judgement) {
+  if (judgement.outcome == Outcome::no_verdict) return "No verdict: " + join_some(judgement.reasons, 3);
+  if (judgement.outcome == Outcome::at_fault) {
+    const size_t more = judgement.reasons.size() - 1;
+    return "At fault: " + judgement.reasons.front() + (more > 0 ? fmt::format(" (and {} more)", more) : "");
+  }
+  const auto warnings = std::ranges::count(result.findings, Severity::warning, &Finding::severity);
+  return warnings > 0
+             ? fmt::format("Nothing critical: {}", count_of(static_cast<size_t>(warnings), "warning"))
+             : "Healthy: no warning and nothing critical";
+}
+
+void print_result(const Console& console, const Result& result, const Judgement& judgement, Detail detail) {
+  print_hosts(console, result);
+  print_runs(console, result, detail);
+  print_findings(console, result, detail == Detail::all);
+  console.line();
+  const std::string verdict = verdict_line(result, judgement);
+  const size_t colon = verdict.find(": ") + 2;
+  const bool healthy = judgement.outcome == Outcome::healthy;
+  console.paragraph(verdict.substr(0, colon), verdict.substr(colon),
+                    healthy                                  ? Style::green
+                    : judgement.outcome == Outcome::at_fault ? Style::red
+                                                             : Style::yellow);
+  if (verdict.starts_with("Healthy")) {
+    const Strings checks = checks_made(result);
+    console.paragraph(
+        "Checked: ", checks.empty() ? "no rule had enough figures to compare" : join(checks, "; "),
+        Style::dim);
+  }
+  if (!judgement.failed_hosts.empty())
+    console.line("Failed nodes: " + compress_hosts(judgement.failed_hosts));
+}
+
+}  // namespace hopscope

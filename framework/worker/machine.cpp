@@ -1,0 +1,111 @@
+#include "worker/machine.hpp"
+
+#include "common/files.hpp"
+#include "common/hostlist.hpp"
+#include "worker/limits.hpp"
+
+#include <hopscope/placement.hpp>
+
+#include <gnu/libc-version.h>
+#include <sched.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+namespace hopscope {
+namespace {
+
+// For each level of the machine, the CPUs of each of its parts.
+Object describe_topology(hwloc_topology_t topology) {
+  Object out;
+  for (const auto& [name, type] : {std::pair{"packages", HWLOC_OBJ_PACKAGE},
+                                   {"numa_nodes", HWLOC_OBJ_NUMANODE},
+                                   {"l3", HWLOC_OBJ_L3CACHE},
+                                   {"l2", HWLOC_OBJ_L2CACHE},
+                                   {"l1d", HWLOC_OBJ_L1CACHE},
+                                   {"cores", HWLOC_OBJ_CORE}}) {
+    Strings parts;
+    for (hwloc_obj_t part = nullptr; (part = hwloc_get_next_obj_by_type(topology, type, part)) != nullptr;) {
+      if (parts.empty() && hwloc_obj_type_is_cache(type) != 0)
+        out.set(std::string(name) + "_bytes", part->attr->cache.size);
+      parts.push_back(Topology::to_list(part->cpuset));
+    }
+    if (!parts.empty()) out.set(name, parts);
+  }
+  return out;
+}
+
+int count_numa_nodes() {
+  return static_cast<int>(
+      expand_hosts("n[" + read_system_file("/sys/devices/system/node/online") + ",0]").size());
+}
+
+}  // namespace
+
+Object describe_host() {
+  utsname system{};
+  uname(&system);
+  const std::string modes =
+      read_system_file("/sys/kernel/mm/transparent_hugepage/enabled");  // "always [madvise] never"
+  const size_t chosen = modes.find('[');
+  const Topology topology;
+  Object host{
+      {"kernel", system.release},
+      {"architecture", system.machine},
+      {"glibc", gnu_get_libc_version()},
+      {"memory_bytes", static_cast<int64_t>(1024 * keyed_number("/proc/meminfo", "MemTotal:").value_or(0))},
+      {"numa_nodes", count_numa_nodes()},
+      {"huge_pages",
+       chosen == std::string::npos ? "unknown" : modes.substr(chosen + 1, modes.find(']') - chosen - 1)},
+      {"cpus_allowed", Topology::to_list(topology.cpus())},
+      {"topology", describe_topology(topology.get())}};
+  if (const auto quota = cpu_quota()) host.set("cpu_quota", *quota);
+  return host;
+}
+
+Object tuning_variables(const Object& also) {
+  static const Strings prefixes{
+      "UCX_",         "MPIR_CVAR_",           "MPICH_",       "MV2_",         "MVP_",
+      "I_MPI_",       "OMPI_MCA_btl",         "OMPI_MCA_pml", "OMPI_MCA_mtl", "OMPI_MCA_coll",
+      "OMPI_MCA_osc", "OMPI_MCA_smsc",        "FI_",          "PSM2_",        "PSM3_",
+      "MALLOC_",      "GLIBC_TUNABLES",       "LD_PRELOAD",   "OMP_",         "CUDA_VISIBLE_DEVICES",
+      "CUDA_DEVICE_", "CUDA_LAUNCH_BLOCKING", "HWLOC_"};
+  static const Strings secrets{"key",        "token", "secret", "passw", "auth",
+                               "credential", "uuid",  "licen",  "cookie"};
+  // Set by Hydra for each process; they tune nothing.
+  static const Strings launcher_own{"MPIR_CVAR_CH3_INTERFACE_HOSTNAME", "HWLOC_XMLFILE", "HWLOC_THISSYSTEM"};
+  Strings entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  std::ranges::sort(entries);
+  Object out;
+  for (const std::string& entry : entries) {
+    const std::string name = entry.substr(0, entry.find('='));
+    const bool tunes =
+        std::ranges::any_of(prefixes, [&](const std::string& prefix) { return name.starts_with(prefix); });
+    if (!also.has(name) && (!tunes || has(launcher_own, name))) continue;
+    const bool secret =
+        std::ranges::any_of(secrets, [&](const std::string& word) { return contains(lower(name), word); });
+    out.set(name, secret ? "(withheld)" : entry.substr(std::min(entry.size(), name.size() + 1)));
+  }
+  return out;
+}
+
+CpuTimes cpu_times() {
+  cpu_set_t allowed;
+  CPU_ZERO(&allowed);
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  const double tick_s = 1.0 / static_cast<double>(sysconf(_SC_CLK_TCK));
+  CpuTimes times;
+  // "cpuN user nice system idle iowait irq softirq steal ..."
+  for (const std::string& line : split(read_system_file("/proc/stat"), "\n")) {
+    if (!line.starts_with("cpu")) break;
+    const Strings fields = split(line);
+    const auto cpu = to_number(fields[0].substr(3));
+    if (!cpu || fields.size() < 9 || !CPU_ISSET(static_cast<size_t>(*cpu), &allowed)) continue;
+    for (const size_t column : {1, 2, 3}) times.busy_s += tick_s * to_number(fields[column]).value_or(0);
+    times.stolen_s += tick_s * to_number(fields[8]).value_or(0);
+    ++times.cpus;
+  }
+  return times;
+}
+
+}  // namespace hopscope

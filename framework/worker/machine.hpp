@@ -1,0 +1,23 @@
+// What is needed to trust and repeat a figure: the node, its settings and its other load.
+#pragma once
+
+#include "common/value.hpp"
+
+namespace hopscope {
+
+// Topology, kernel, C library, huge pages and limits.
+Object describe_host();
+
+// The variables that steer MPI, malloc, OpenMP and CUDA, and those in `also`. A value whose name
+// suggests a secret is withheld.
+Object tuning_variables(const Object& also);
+
+// Seconds since boot on the CPUs that this process may use.
+struct CpuTimes {
+  double busy_s = 0;
+  double stolen_s = 0;  // by the hypervisor, for other guests
+  int cpus = 0;
+};
+CpuTimes cpu_times();
+
+}  // namespace hopscope

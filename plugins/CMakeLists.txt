@@ -1,0 +1,7 @@
+add_subdirectory(stream)
+add_subdirectory(cuda_p2p)
+if(MPI_CXX_FOUND)
+  add_subdirectory(mpi_shm)
+else()
+  hopscope_left_out("mpi_shm, mpi_net and gatherv" HOPSCOPE_MPI "no MPI was found (load one, or install mpich and libmpich-dev)")
+endif()
