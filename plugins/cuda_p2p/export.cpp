@@ -1,0 +1,3 @@
+#include "plugin.hpp"
+
+HOPSCOPE_PLUGIN(hopscope::gpu::declaration())
