@@ -14,8 +14,10 @@ hopscope_module(config PUBLIC hopscope_result hopscope_protocol PRIVATE tomlplus
 hopscope_module(plan PUBLIC hopscope_config)
 hopscope_module(launch PUBLIC hopscope_plan)
 hopscope_module(analysis PUBLIC hopscope_result)
+hopscope_module(import PUBLIC hopscope_result)
+hopscope_module(investigate PUBLIC hopscope_launch hopscope_analysis)
 hopscope_module(report PUBLIC hopscope_analysis)
-hopscope_module(cli PUBLIC hopscope_launch hopscope_report PRIVATE Boost::program_options)
+hopscope_module(cli PUBLIC hopscope_import hopscope_investigate hopscope_report PRIVATE Boost::program_options)
 hopscope_module(worker PUBLIC hopscope_result hopscope_protocol hopscope::sdk PRIVATE Boost::filesystem PkgConfig::hwloc ${CMAKE_DL_LIBS})
 
 add_executable(hopscope cli/main.cpp)

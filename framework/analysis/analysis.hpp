@@ -8,9 +8,6 @@ namespace hopscope {
 // Replaces the result's findings, gravest first.
 void analyse(Result& result);
 
-// In a few words each, the kinds of check that had data to work on.
-Strings checks_made(const Result& result);
-
 enum class Outcome : uint8_t { healthy = 0, at_fault = 1, no_verdict = 3 };
 
 struct Judgement {

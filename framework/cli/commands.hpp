@@ -8,6 +8,7 @@
 namespace hopscope {
 
 Command run_command();
+Command explain_command();
 Command plugins_command();
 
 // Options that several commands share, and what they do.
@@ -18,6 +19,7 @@ constexpr Option kPluginDirOption{"plugin-dir", "DIR", "Look for plugins here to
 constexpr Option kFailOnOption{"fail-on", "SEVERITY",
                                "Exit with 1 from this severity on: warning, or critical (the default)"};
 constexpr Option kAllOption{"all", nullptr, "Show every figure, finding and cause"};
+constexpr Option kBriefOption{"brief", nullptr, "Print only the verdict, on one line"};
 
 Catalog open_catalog(const Arguments& arguments, const Site& site);
 Severity failing_severity(const Arguments& arguments);

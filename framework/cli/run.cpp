@@ -2,7 +2,7 @@
 #include "cli/dry_run.hpp"
 #include "common/process.hpp"
 #include "common/units.hpp"
-#include "launch/runner.hpp"
+#include "investigate/investigate.hpp"
 
 #include <unistd.h>
 
@@ -53,6 +53,8 @@ int run(const Arguments& arguments) {
   assign_hosts(description.runs, arguments.has("hosts") ? read_hosts(arguments.text("hosts")) : Strings{},
                launcher);
   failing_severity(arguments);
+  const double investigation_s =
+      parse_quantity(arguments.has("investigate-budget") ? arguments.text("investigate-budget") : "60s", "s");
   if (arguments.has("output")) check_writable(arguments.text("output"), {config, site.file});
   if (arguments.has("dry-run")) {
     print_plan(Console(stdout), description, site, launcher);
@@ -66,6 +68,11 @@ int run(const Arguments& arguments) {
     Runner runner(launcher, start_s + description.budget_s.value_or(1e9), result,
                   [&](const RunSpec& spec, size_t points) { progress.show(spec, points); });
     for (const RunSpec& spec : description.runs) runner.run(spec);
+    recheck_misses(description.runs, runner);
+    if (arguments.has("investigate") || arguments.has("investigate-budget")) {
+      runner.end_by(clock_s() + investigation_s);
+      result.notes = investigate(description.runs, runner);
+    }
   }
   return conclude(result, arguments, Detail::figures);
 }
@@ -90,7 +97,7 @@ Command run_command() {
            {"investigate-budget", "TIME", "How long that may take (default: 60s)"},
            kFailOnOption,
            kAllOption,
-           {"brief", nullptr, "Print only the verdict, on one line"}},
+           kBriefOption},
           run};
 }
 

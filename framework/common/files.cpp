@@ -48,7 +48,7 @@ Path create_beside(const Path& target) {
 
 }  // namespace
 
-std::string read_file(const Path& path, uint64_t limit_bytes) {
+std::string read_file(const Path& path, uint64_t limit_bytes, uint64_t json_limit_bytes) {
   const std::unique_ptr<FILE, int (*)(FILE*)> file(
       path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rb"), std::fclose);
   if (!file) refuse("cannot read {}: {}", path.string(), std::strerror(errno));
@@ -59,11 +59,15 @@ std::string read_file(const Path& path, uint64_t limit_bytes) {
   };
   struct stat status {};
   fstat(fileno(file.get()), &status);
-  check_size(static_cast<uint64_t>(status.st_size));
   std::string text;
-  text.reserve(static_cast<size_t>(status.st_size) + kJsonPaddingBytes);
   std::array<char, 1 << 16> block{};
   while (const size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
+    if (text.empty()) {
+      if (contains(std::string_view(block.data(), 8), "{"))
+        limit_bytes = std::max(limit_bytes, json_limit_bytes);
+      check_size(static_cast<uint64_t>(status.st_size));
+      text.reserve(static_cast<size_t>(status.st_size) + kJsonPaddingBytes);
+    }
     check_size(text.size() + count);
     text.append(block.data(), count);
   }
@@ -71,8 +75,8 @@ std::string read_file(const Path& path, uint64_t limit_bytes) {
   return text;
 }
 
-std::string read_text(const Path& path, uint64_t limit_bytes) {
-  std::string text = read_file(path, limit_bytes);
+std::string read_text(const Path& path, uint64_t limit_bytes, uint64_t json_limit_bytes) {
+  std::string text = read_file(path, limit_bytes, json_limit_bytes);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     refuse("{} is UTF-16; save it as UTF-8", path.string());
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);

@@ -11,10 +11,11 @@ namespace hopscope {
 
 using Path = std::filesystem::path;
 
-// A user's file, or standard input for "-". Throws InputError, also past `limit_bytes`.
-std::string read_file(const Path& path, uint64_t limit_bytes);
+// A user's file, or standard input for "-". Throws InputError, also past `limit_bytes`; for one
+// that starts as a JSON object, `json_limit_bytes` holds if it is larger.
+std::string read_file(const Path& path, uint64_t limit_bytes, uint64_t json_limit_bytes = 0);
 // As UTF-8 without a byte order mark. Throws InputError for UTF-16.
-std::string read_text(const Path& path, uint64_t limit_bytes);
+std::string read_text(const Path& path, uint64_t limit_bytes, uint64_t json_limit_bytes = 0);
 // A file of /proc or /sys, trimmed; empty if it cannot be read.
 std::string read_system_file(const Path& path);
 

@@ -177,7 +177,7 @@ void print_result(const Console& console, const Result& result, const Judgement&
                     : judgement.outcome == Outcome::at_fault ? Style::red
                                                              : Style::yellow);
   if (verdict.starts_with("Healthy")) {
-    const Strings checks = checks_made(result);
+    const Strings& checks = result.checked;
     console.paragraph(
         "Checked: ", checks.empty() ? "no rule had enough figures to compare" : join(checks, "; "),
         Style::dim);

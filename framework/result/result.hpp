@@ -80,7 +80,7 @@ struct Finding {
   std::string id;
   Severity severity = Severity::info;
   Confidence confidence = Confidence::likely;
-  std::string summary;
+  std::string summary = {};
   std::string normal = {};  // what would be normal, and why
   Strings evidence = {};
   std::vector<Cause> causes = {};
@@ -131,6 +131,7 @@ struct Result {
   std::vector<Object> hosts = {};  // each has a "name"
   std::vector<Run> runs = {};
   std::vector<Finding> findings = {};
+  Strings checked = {};  // what analysis had the figures to look for
 };
 
 // An empty result, stamped with the time and this program's version.

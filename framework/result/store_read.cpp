@@ -154,7 +154,8 @@ Result parse_result(std::string json) {
                 .version = stored.text("hopscope_version"),
                 .assumptions = take_object(stored, "assumptions"),
                 .notes = stored.strings("notes"),
-                .hosts = take_objects(stored, "hosts")};
+                .hosts = take_objects(stored, "hosts"),
+                .checked = stored.strings("checked")};
   for (const Object& host : result.hosts) required_text(host, "name", "a host");
   for (const Object& finding : take_objects(stored, "findings"))
     result.findings.push_back(finding_from(finding));

@@ -124,6 +124,7 @@ void write_result(std::ostream& out, const Result& result) {
   Object head{{"schema", kResultSchema}, {"created", result.created}, {"hopscope_version", result.version}};
   set_if_any(head, "assumptions", result.assumptions);
   set_if_any(head, "notes", result.notes);
+  set_if_any(head, "checked", result.checked);
   open_object(out, head);
   write_list(out, " ", "hosts", result.hosts);
   write_list(out, " ", "findings", result.findings);

@@ -10,7 +10,10 @@ static void fill(hopscope::Probe& probe) {
     probe.require_memory(size);
     const hopscope::Pages buffer(size);
     const hopscope::Fields at{{"bytes", size}};
-    probe.measure({.metric = "bandwidth", .work = static_cast<double>(size), .at = at},
+    probe.measure({.metric = "bandwidth",
+                   .work = static_cast<double>(size),
+                   .at = at,
+                   .operation = HS_OPERATION_MEMORY_ACCESS},
                   [&] { hopscope::keep(std::memset(buffer.data(), 0x5A, size)); });
     if (!std::ranges::all_of(buffer.bytes(), [](std::byte b) { return b == std::byte{0x5A}; })) {
       probe.corrupt(at, "memset left a wrong byte");

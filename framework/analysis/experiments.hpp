@@ -1,0 +1,30 @@
+// Reads what `run --investigate` measured. An experiment is a run whose "experiment" has:
+//   about   the step's id, or a finding's
+//   role    narrow, trial (at the sizes on both sides of a step), or gain (at all sizes)
+//   change  what differs from the original run; empty for the baseline
+//   cause   the cause that the change should remove
+#pragma once
+
+#include "analysis/steps.hpp"
+
+namespace hopscope {
+
+// The time of one message in each launch; empty if the run did not measure that size.
+std::vector<double> launch_times(const Run& run, double bytes);
+
+struct Trial {
+  const Run* run;
+  Verdict verdict;
+  double jump_before;
+  double jump_after;
+};
+
+std::vector<Trial> trials_of(const Result& result, const SeenStep& step);
+
+// The setting that gained most, with its gain at `bytes` and any sizes where it loses; or empty.
+std::string best_setting(const Result& result, const std::string& about, double bytes);
+
+// Adds what the experiments on a step showed to its finding.
+void apply_experiments(const Result& result, const SeenStep& step, Finding& finding);
+
+}  // namespace hopscope

@@ -1,0 +1,116 @@
+#include "analysis/gpu_pairs.hpp"
+
+#include "analysis/rule.hpp"
+
+#include <cmath>
+#include <functional>
+
+namespace hopscope {
+namespace {
+
+bool is_gpu_link(const Object& at) {
+  return at.text("src").starts_with("gpu") && at.text("dst").starts_with("gpu") &&
+         at.text("src") != at.text("dst");
+}
+
+void add_figure(const Measurement& m, double largest_bytes, GpuPair& pair) {
+  const size_t direct = !m.at.has("peer_access") || m.at.flag("peer_access") ? 1 : 0;
+  if (m.unit == "s") {
+    pair.latency_s.at(direct) = std::max(pair.latency_s.at(direct).value_or(0), m.value);
+  } else if (m.unit == "B/s" && bytes_of(m) == largest_bytes) {
+    auto& rate = (m.at.text("traffic") == "two_way" ? pair.two_way_rate : pair.rate).at(direct);
+    const double value = throughput(m).value_or(0);
+    rate = std::min(rate.value_or(value), value);
+  }
+}
+
+void add_fact(const Object& fact, GpuPair& pair) {
+  if (fact.text("kind") == "corruption") pair.corrupt = true;
+  if (fact.text("kind") == "stall") pair.stall.at(fact.flag("peer_access") ? 1 : 0) = fact.text("what");
+  if (fact.text("kind") != "link") return;
+  if (fact.has("link_class") && fact.text("link_class") != "unknown")
+    pair.link_class = fact.text("link_class");
+  if (fact.has("peer_capable")) pair.capable = pair.capable.value_or(true) && fact.flag("peer_capable");
+  if (fact.has("acs_redirect")) pair.acs_redirect = fact.text("acs_redirect");
+  if (fact.has("acs_bridges")) pair.acs_bridges = fact.text("acs_bridges");
+}
+
+}  // namespace
+
+Link undirected(const std::string& a, const std::string& b) {
+  return natural_less(a, b) ? Link{a, b} : Link{b, a};
+}
+
+bool GpuPair::is_staged() const {
+  if (capable) return !*capable;
+  // A direct write takes 1 to 3 us, and a staged one over 8: equal latencies give staging away.
+  if (!latency_s[0] || !latency_s[1] || *latency_s[1] < 6e-6 ||
+      std::abs(*latency_s[1] / *latency_s[0] - 1) > 0.5)
+    return false;
+  return !rate[0] || !rate[1] || std::abs(*rate[1] - *rate[0]) < 0.1 * *rate[0];
+}
+
+bool GpuPair::is_broken() const {
+  if (is_staged()) return false;
+  if (!stall[1].empty()) return stall[0].empty();  // if staged copies stall too, peer access is not to blame
+  // Staging takes up to some 30 us, and even a path through the root complex keeps half its rate.
+  const bool crawls = latency_s[1] > 200e-6 && *latency_s[1] > 10 * latency_s[0].value_or(0);
+  return crawls || (rate[1] && *rate[1] < 0.25 * rate[0].value_or(0));
+}
+
+std::vector<GpuNode> gpu_nodes(const Result& result) {
+  std::vector<GpuNode> nodes;
+  for (const Run* run : subjects(result)) {
+    Figures figures;
+    double largest_bytes = 0;
+    for (const Measurement& m : run->measurements) {
+      if (m.conventions.operation != Operation::gpu_copy || !is_gpu_link(m.at)) continue;
+      figures.push_back(&m);
+      largest_bytes = std::max(largest_bytes, bytes_of(m));
+    }
+    if (figures.empty() && facts_of(*run, "stall").empty()) continue;
+    // Copy-engine writes are what every tool measures; reads and kernels stand in where they are all.
+    const auto is_plain = [](const Measurement* m) {
+      return m->at.text("engine") != "kernel" && m->at.text("access") != "read";
+    };
+    if (std::ranges::any_of(figures, is_plain)) std::erase_if(figures, std::not_fn(is_plain));
+
+    std::map<std::string, std::map<Link, GpuPair>> hosts;
+    const auto pair_at = [&](const Object& at) -> GpuPair& {
+      const Link link = undirected(at.text("src"), at.text("dst"));
+      return hosts[host_of(*run, at)].try_emplace(link, GpuPair{link}).first->second;
+    };
+    for (const Measurement* m : figures) add_figure(*m, largest_bytes, pair_at(m->at));
+    for (const Object& fact : run->facts) {
+      if (is_gpu_link(fact)) add_fact(fact, pair_at(fact));
+    }
+    for (const auto& [host, pairs] : hosts) {
+      GpuNode& node = nodes.emplace_back(GpuNode{run, host, {}});
+      for (const auto& [link, pair] : pairs) node.pairs.push_back(pair);
+    }
+  }
+  return nodes;
+}
+
+std::vector<Link> links_of(const GpuPairs& pairs) {
+  std::vector<Link> links;
+  for (const GpuPair* pair : pairs) links.push_back(pair->link);
+  return links;
+}
+
+std::string pairs_in_words(const GpuPairs& pairs) {
+  Strings classes;
+  for (const GpuPair* pair : pairs) add_once(classes, pair->link_class);
+  return count_of(pairs.size(), has(classes, "") ? "GPU pair" : join(classes, " and ") + " pair");
+}
+
+std::optional<double> typical(const GpuPairs& pairs, std::array<std::optional<double>, 2> GpuPair::*figure,
+                              bool direct) {
+  std::vector<double> values;
+  for (const GpuPair* pair : pairs) {
+    if (const auto value = (pair->*figure).at(direct ? 1 : 0)) values.push_back(*value);
+  }
+  return values.empty() ? std::nullopt : std::optional(median(values));
+}
+
+}  // namespace hopscope

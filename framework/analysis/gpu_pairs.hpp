@@ -1,0 +1,57 @@
+// What a run knows about each two GPUs of a host, whichever tool measured them.
+#pragma once
+
+#include "result/result.hpp"
+
+#include <map>
+
+namespace hopscope {
+
+// Both directions together: the worse of the two wherever both are known.
+struct GpuPair {
+  Link link;
+  std::string link_class = {};
+  std::optional<bool> capable = {};
+  std::string acs_redirect = {};  // "on", "off", or else unknown
+  std::string acs_bridges = {};
+  // Indexed by whether peer access was on. Rates are per direction.
+  std::array<std::optional<double>, 2> rate = {};
+  std::array<std::optional<double>, 2> two_way_rate = {};
+  std::array<std::optional<double>, 2> latency_s = {};
+  std::array<std::string, 2> stall = {};
+  bool corrupt = false;
+
+  // Whether copies go through the host even with peer access asked for.
+  [[nodiscard]] bool is_staged() const;
+  // Peer access is claimed, but unusable.
+  [[nodiscard]] bool is_broken() const;
+};
+
+struct GpuNode {
+  const Run* run;
+  std::string host;
+  std::vector<GpuPair> pairs;
+};
+
+std::vector<GpuNode> gpu_nodes(const Result& result);
+
+// With the smaller name first.
+Link undirected(const std::string& a, const std::string& b);
+
+using GpuPairs = std::vector<const GpuPair*>;
+template <class Keep>
+GpuPairs pairs_where(const GpuNode& node, Keep keep) {
+  GpuPairs out;
+  for (const GpuPair& pair : node.pairs) {
+    if (keep(pair)) out.push_back(&pair);
+  }
+  return out;
+}
+std::vector<Link> links_of(const GpuPairs& pairs);
+// "8 PXB pairs"
+std::string pairs_in_words(const GpuPairs& pairs);
+// The median over the pairs that have the figure.
+std::optional<double> typical(const GpuPairs& pairs, std::array<std::optional<double>, 2> GpuPair::*figure,
+                              bool direct);
+
+}  // namespace hopscope

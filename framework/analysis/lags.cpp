@@ -1,0 +1,204 @@
+#include "analysis/lags.hpp"
+
+#include "analysis/gpu_pairs.hpp"
+#include "analysis/laggards.hpp"
+#include "analysis/rule.hpp"
+
+#include <cmath>
+#include <set>
+#include <unordered_map>
+
+namespace hopscope {
+namespace {
+
+double speed_of(const Measurement& m) {
+  return (m.higher_is_better ? 1 : -1) * std::log(std::max(m.value, 1e-30));
+}
+double value_at(double speed, const Measurement& like) {
+  return std::exp(like.higher_is_better ? speed : -speed);
+}
+
+// A lost lane or a lower generation costs a link half its rate or more, while healthy ones differ by
+// up to a fifth. Latency also varies with hops and sleep states, so it must triple.
+Tolerance tolerance_for(const Measurement& m, double sigmas, bool one_kind) {
+  return m.higher_is_better ? Tolerance{std::log(1 / 0.7), std::log(1 / 0.94), sigmas, one_kind}
+                            : Tolerance{std::log(3.0), std::log(2.5), sigmas, one_kind};
+}
+
+// Small transfers measure overheads, which vary from launch to launch far more than links do.
+bool is_telling(const Measurement& m) {
+  return !m.at.has("bytes") || (m.unit == "s" ? bytes_of(m) <= 1024 : bytes_of(m) >= 0x1p18);
+}
+
+class Survey {
+ public:
+  explicit Survey(const Result& result) : result_(result) {
+    size_t figures = 0;
+    for (const Run& run : result.runs) figures += run.measurements.size();
+    sigmas_ = sigmas_for(figures);
+    for (const Object& host : result.hosts)
+      kind_of_host_[host.text("name")] = host.text(host.has("node_type") ? "node_type" : "cpu_model");
+    for (const GpuNode& node : gpu_nodes(result)) {
+      for (const GpuPair& pair : node.pairs) {
+        if (pair.is_staged() || pair.is_broken() || pair.corrupt)
+          explained_.insert({node.run, node.host, pair.link});
+      }
+    }
+  }
+
+  LagSurvey run() {
+    std::map<std::string, std::vector<std::pair<const Run*, const Measurement*>>> fleets;
+    for (const Run* run : timed_subjects(result_)) {
+      Figures links;
+      for (const Measurement& m : run->measurements) {
+        if (!is_telling(m)) continue;
+        if (m.at.has("src") && is_judged(*run, m)) links.push_back(&m);
+        // One node's results may come in files of their own, and their runs are then "name #2" and so on.
+        const std::string& host = host_of(*run, m.at);
+        if (!host.empty() && result_.hosts.size() > 1 && m.unit == "B/s" && m.at.text("path") != "peer") {
+          fleets[run->name.substr(0, run->name.find(" #")) + kind_of_host_[host] + point_key(m, {"host"})]
+              .emplace_back(run, &m);
+        }
+      }
+      judge_links(*run, links);
+    }
+    for (const auto& [key, fleet] : fleets) judge_fleet(fleet);
+    return survey_;
+  }
+
+ private:
+  // Staged copies are uneven on healthy machines, and so is the CUDA sample's diagonal.
+  [[nodiscard]] bool is_judged(const Run& run, const Measurement& m) const {
+    if (m.conventions.operation != Operation::gpu_copy && m.conventions.operation != Operation::gpu_access)
+      return true;
+    if (m.at.has("gpus") || m.at.text("memory") == "pageable" ||
+        m.conventions.bytes == Counting::read_plus_written)
+      return false;
+    return (!m.at.has("peer_access") || m.at.flag("peer_access")) &&
+           !explained_.contains({&run, host_of(run, m.at), undirected(m.at.text("src"), m.at.text("dst"))});
+  }
+
+  void judge_links(const Run& run, const Figures& links) {
+    std::map<std::string, const Measurement*> alone;
+    std::map<std::string, std::string> model_of;
+    for (const Object* gpu : facts_of(run, "gpu")) model_of[gpu->text("name")] = gpu->text("model");
+    const auto groups = group_by(links, {"src", "dst", "numa"});
+    for (const Figures& group : groups) {
+      for (const Measurement* m : group.front()->at.text("load") == "alone" ? group : Figures{})
+        alone[point_key(*m, {"load"})] = m;
+    }
+    for (const Figures& group : groups) {
+      const Object& at = group.front()->at;
+      if (at.text("load") == "alone") continue;
+      survey_.links = std::max(survey_.links, group.size());
+      // A link's kind includes what is at its ends: the GPU's model, or the host's type.
+      const bool is_member = at.text("src") == at.text("dst") || at.text("path") == "host";
+      const auto& kinds = is_member ? model_of : kind_of_host_;
+      const auto kind = [&](const std::string& end) {
+        return kinds.contains(end) ? std::string_view(kinds.at(end)) : "";
+      };
+      const bool mixed = std::ranges::any_of(
+          kinds, [&](const auto& entry) { return entry.second != kinds.begin()->second; });
+      std::map<std::pair<std::string_view, std::string_view>, Figures> by_kind;
+      for (const Measurement* m : group)
+        by_kind[mixed ? std::pair(kind(m->at.text("src")), kind(m->at.text("dst")))
+                      : std::pair<std::string_view, std::string_view>()]
+            .push_back(m);
+      for (const auto& [ends, alike] : by_kind)
+        is_member ? judge_members(run, alike) : judge_mesh(run, alike, alone);
+    }
+  }
+
+  // A GPU's link to the host, or a GPU's or a NUMA node's own memory.
+  void judge_members(const Run& run, const Figures& figures) {
+    std::vector<double> speeds;
+    for (const Measurement* m : figures) speeds.push_back(speed_of(*m));
+    for (const SlowEdge& slow : lagging_members(speeds, tolerance_for(*figures.front(), sigmas_, true))) {
+      const Measurement& m = *figures[slow.edge];
+      const bool receives = m.at.text("src") == "host";
+      survey_.lags.push_back({&run, &m, m.value, value_at(slow.usual, m), m.at.text(receives ? "dst" : "src"),
+                              m.at.text("path") != "host" ? ""
+                              : receives                  ? "receiving"
+                                                          : "sending"});
+    }
+  }
+
+  void judge_mesh(const Run& run, const Figures& figures,
+                  const std::map<std::string, const Measurement*>& alone) {
+    std::unordered_map<std::string_view, uint32_t> number_of;
+    Strings names;
+    const auto number = [&](const std::string& name) {
+      const auto [place, is_new] = number_of.try_emplace(name, names.size());
+      if (is_new) names.push_back(name);
+      return place->second;
+    };
+    std::vector<Edge> edges;
+    edges.reserve(figures.size());
+    for (const Measurement* m : figures)
+      edges.push_back({number(m->at.text("src")), number(m->at.text("dst")), speed_of(*m)});
+    const Measurement& like = *figures.front();
+    // Links of one SYS class may still cross different numbers of dies, so only NVLink counts are exact.
+    const Tolerance tolerance = tolerance_for(like, sigmas_, like.at.text("link_class").starts_with("NV"));
+
+    // A link that was fine when it had the network to itself is congested, not faulty.
+    std::vector<double> speeds;
+    for (const Edge& edge : edges) speeds.push_back(edge.speed);
+    const double centre = median(speeds);
+    for (size_t i = 0; !alone.empty() && i < edges.size(); ++i) {
+      if (centre - edges[i].speed < tolerance.endpoint) continue;
+      const auto retest = alone.find(point_key(*figures[i], {"load"}));
+      if (retest == alone.end()) continue;
+      const double unloaded = speed_of(*retest->second);
+      if (unloaded - edges[i].speed > tolerance.link && centre - unloaded < tolerance.link) {
+        survey_.lags.push_back({.run = &run,
+                                .figure = figures[i],
+                                .value = figures[i]->value,
+                                .usual = retest->second->value,
+                                .only_under_load = true});
+      }
+      edges[i].speed = std::max(edges[i].speed, std::min(unloaded, centre));
+    }
+
+    const Laggards found = lagging_links(edges, tolerance);
+    for (const SlowEndpoint& slow : found.endpoints) {
+      const bool directed = like.higher_is_better && like.conventions.directions == Directions::one;
+      survey_.lags.push_back({&run, &like, value_at(slow.speed, like), value_at(slow.usual, like),
+                              names[slow.endpoint],
+                              !directed      ? ""
+                              : slow.sending ? "sending"
+                                             : "receiving"});
+    }
+    for (const SlowEdge& slow : found.edges)
+      survey_.lags.push_back(
+          {&run, figures[slow.edge], value_at(edges[slow.edge].speed, like), value_at(slow.usual, like)});
+  }
+
+  void judge_fleet(const std::vector<std::pair<const Run*, const Measurement*>>& fleet) {
+    if (fleet.size() < 2) return;
+    survey_.hosts = std::max(survey_.hosts, fleet.size());
+    std::vector<double> speeds;
+    for (const auto& [run, m] : fleet) speeds.push_back(speed_of(*m));
+    // One empty memory channel of eight costs an eighth, and unbalances the rest. A pair of ranks
+    // varies too much from launch to launch for that.
+    Tolerance tolerance = tolerance_for(*fleet.front().second, sigmas_, true);
+    tolerance.link = fleet.front().second->conventions.operation == Operation::message ? std::log(2.0)
+                     : fleet.size() >= 8                                               ? std::log(1 / 0.88)
+                                                                                       : std::log(1 / 0.8);
+    for (const SlowEdge& slow : lagging_members(speeds, tolerance)) {
+      const auto& [run, m] = fleet[slow.edge];
+      survey_.lags.push_back({run, m, m->value, value_at(slow.usual, *m), host_of(*run, m->at)});
+    }
+  }
+
+  const Result& result_;
+  double sigmas_;
+  std::map<std::string, std::string> kind_of_host_;
+  std::set<std::tuple<const Run*, std::string, Link>> explained_;  // by the rules for peer access
+  LagSurvey survey_;
+};
+
+}  // namespace
+
+LagSurvey survey_lags(const Result& result) { return Survey(result).run(); }
+
+}  // namespace hopscope

@@ -1,0 +1,20 @@
+// Turns files into one result: hopscope's own, other tools' output, and CSV.
+#pragma once
+
+#include "common/files.hpp"
+#include "result/result.hpp"
+
+namespace hopscope {
+
+constexpr uint64_t kMostTextBytes = uint64_t{16} << 20;
+
+// KEY=VALUE for what the files do not say. Throws InputError.
+Object read_assumptions(const Strings& written);
+
+// Adds what `text` holds to `result`. Throws InputError if it holds nothing that is recognised.
+void import_text(const std::string& name, std::string text, Result& result);
+
+// "-" is standard input.
+Result import_files(const Strings& files, const Object& assumptions);
+
+}  // namespace hopscope
