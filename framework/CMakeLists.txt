@@ -1,7 +1,7 @@
 # One library a folder. Each may include only those that it links.
 function(hopscope_module name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+  list(FILTER sources EXCLUDE REGEX "main.cpp$")
   add_library(hopscope_${name} STATIC ${sources})
   target_include_directories(hopscope_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(hopscope_${name} ${ARGN})
@@ -31,3 +31,23 @@ set_target_properties(hopscope-worker PROPERTIES EXPORT_NAME worker RUNTIME_OUTP
 
 install(TARGETS hopscope DESTINATION bin)
 install(TARGETS hopscope-worker EXPORT hopscope-targets DESTINATION libexec/hopscope)
+
+# hopscope_add_simulation(<plugin> <source>...) builds <plugin>.smpi: the plugin's own source and the
+# worker's sampler, for smpirun.
+find_path(HOPSCOPE_SMPI_INCLUDE_DIR smpi/smpi.h)
+find_library(HOPSCOPE_SIMGRID_LIBRARY simgrid)
+if(NOT HOPSCOPE_MPI OR NOT HOPSCOPE_SMPI_INCLUDE_DIR OR NOT HOPSCOPE_SIMGRID_LIBRARY)
+  hopscope_left_out("the simulation of gatherv" HOPSCOPE_MPI "SimGrid was not found (install libsimgrid-dev)")
+  return()
+endif()
+add_library(hopscope_smpi INTERFACE)
+target_include_directories(hopscope_smpi SYSTEM INTERFACE ${HOPSCOPE_SMPI_INCLUDE_DIR} ${HOPSCOPE_SMPI_INCLUDE_DIR}/smpi)
+target_compile_definitions(hopscope_smpi INTERFACE HOPSCOPE_SMPI)
+target_link_libraries(hopscope_smpi INTERFACE ${HOPSCOPE_SIMGRID_LIBRARY})
+
+function(hopscope_add_simulation name)
+  add_library(${name}_smpi MODULE ${ARGN} ${PROJECT_SOURCE_DIR}/framework/worker/smpi_main.cpp)
+  target_link_libraries(${name}_smpi PRIVATE hopscope_smpi hopscope_worker)
+  set_target_properties(${name}_smpi PROPERTIES PREFIX "" OUTPUT_NAME ${name} SUFFIX .smpi LIBRARY_OUTPUT_DIRECTORY ${HOPSCOPE_PLUGIN_DIR})
+  install(TARGETS ${name}_smpi LIBRARY DESTINATION lib/hopscope/plugins)
+endfunction()

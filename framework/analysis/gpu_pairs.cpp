@@ -59,6 +59,13 @@ bool GpuPair::is_broken() const {
 }
 
 std::vector<GpuNode> gpu_nodes(const Result& result) {
+  std::vector<std::pair<std::string, const Object*>> pasted_corruption;
+  for (const Run& run : result.runs) {
+    for (const Object* fact : facts_of(run, "corruption")) {
+      if (run.source == Source::imported && is_gpu_link(*fact))
+        pasted_corruption.emplace_back(run.settings.text("file"), fact);
+    }
+  }
   std::vector<GpuNode> nodes;
   for (const Run* run : subjects(result)) {
     Figures figures;
@@ -83,6 +90,10 @@ std::vector<GpuNode> gpu_nodes(const Result& result) {
     for (const Measurement* m : figures) add_figure(*m, largest_bytes, pair_at(m->at));
     for (const Object& fact : run->facts) {
       if (is_gpu_link(fact)) add_fact(fact, pair_at(fact));
+    }
+    // Another tool's output in the same file is of the same machine.
+    for (const auto& [file, fact] : pasted_corruption) {
+      if (file == run->settings.text("file")) add_fact(*fact, pair_at(*fact));
     }
     for (const auto& [host, pairs] : hosts) {
       GpuNode& node = nodes.emplace_back(GpuNode{run, host, {}});

@@ -41,6 +41,7 @@ Judgement judge(const Result& result, Severity fail_on) {
   for (const Finding& finding : result.findings) {
     if (finding.severity < fail_on || withholds_verdict(finding)) continue;
     judgement.reasons.push_back(finding.summary);
+    add_once(judgement.finding_ids, finding.id);
     const auto run = std::ranges::find(result.runs, finding.run, &Run::name);
     Strings hosts = finding.at.strings("hosts");
     hosts.push_back(run != result.runs.end() ? host_of(*run, finding.at) : finding.at.text("host"));

@@ -58,7 +58,7 @@ class LinkJudge {
       ++slow_degree[edges_[i].dst];
     }
     const auto [least, most] = std::ranges::minmax(slow_degree);
-    if (least == 0 || fast.empty()) return false;
+    if (least == 0 || endpoints_ < 4) return false;
     if (least == most) return true;
     // One slow endpoint touches all the others too, but it has no fast link of its own.
     std::vector<bool> has_fast(endpoints_);

@@ -144,19 +144,34 @@ class Survey {
     std::vector<double> speeds;
     for (const Edge& edge : edges) speeds.push_back(edge.speed);
     const double centre = median(speeds);
+    std::vector<size_t> not_retested;
+    size_t recovered = 0;
+    size_t stayed = 0;
+    const auto congested = [&](size_t i, double usual) {
+      survey_.lags.push_back({.run = &run,
+                              .figure = figures[i],
+                              .value = figures[i]->value,
+                              .usual = usual,
+                              .only_under_load = true});
+    };
     for (size_t i = 0; !alone.empty() && i < edges.size(); ++i) {
-      if (centre - edges[i].speed < tolerance.endpoint) continue;
+      if (centre - edges[i].speed < tolerance.link / 2) continue;
+      const bool lags = centre - edges[i].speed > tolerance.link;
       const auto retest = alone.find(point_key(*figures[i], {"load"}));
-      if (retest == alone.end()) continue;
-      const double unloaded = speed_of(*retest->second);
-      if (unloaded - edges[i].speed > tolerance.link && centre - unloaded < tolerance.link) {
-        survey_.lags.push_back({.run = &run,
-                                .figure = figures[i],
-                                .value = figures[i]->value,
-                                .usual = retest->second->value,
-                                .only_under_load = true});
+      if (retest == alone.end()) {
+        if (lags) not_retested.push_back(i);
+        continue;
       }
+      const double unloaded = speed_of(*retest->second);
+      const bool recovers = centre - unloaded < tolerance.link;
+      if (lags) ++(recovers ? recovered : stayed);
+      if (recovers && unloaded - edges[i].speed > tolerance.link) congested(i, retest->second->value);
       edges[i].speed = std::max(edges[i].speed, std::min(unloaded, centre));
+    }
+    // Of very many suspects only a sample is retested, and it speaks for the rest.
+    for (const size_t i : recovered > 4 * stayed ? not_retested : std::vector<size_t>{}) {
+      congested(i, value_at(centre, like));
+      edges[i].speed = centre;
     }
 
     const Laggards found = lagging_links(edges, tolerance);

@@ -31,7 +31,7 @@ double growth_of(const Figures& sweep) {
 }
 
 std::string sweep_name(const Measurement& figure) {
-  const std::string where = describe(figure.at.without({"ranks"}));
+  const std::string where = describe(figure.at.without({"ranks", "buffers"}));
   return where.empty() ? figure.test : figure.test + " (" + where + ")";
 }
 

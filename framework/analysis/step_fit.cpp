@@ -104,8 +104,10 @@ std::vector<Step> find_steps(const std::vector<SizeTime>& points) {
     const double expected_s = line.at(bytes);
     // The slope is only known to within the noise, which matters the more the wider the gap.
     const double last_s = line.at(before.back().bytes);
-    const double reach =
-        before.size() > 1 ? (bytes - before.back().bytes) / (before.back().bytes - before.front().bytes) : 0;
+    // Fewer than three points fix no slope at all.
+    const double reach = before.size() > 2
+                             ? (bytes - before.back().bytes) / (before.back().bytes - before.front().bytes)
+                             : INFINITY;
     const double explained_s =
         std::min(expected_s + last_s * reach * std::max(0.06, noise), last_s * bytes / before.back().bytes);
     const double agreed_s = agreed_time_s(all.subspan(index));

@@ -157,10 +157,9 @@ StepSurvey survey_steps(const Result& result) {
     if (twin == survey.steps.end()) {
       survey.steps.push_back(std::move(step));
     } else if (twin->also_in.size() < 100) {
-      add_once(twin->also_in,
-               step.above->test != twin->above->test
-                   ? step.above->test
-                   : fmt::format("{} ({})", step.run->name, describe(step.above->at.without({"bytes"}))));
+      add_once(twin->also_in, step.above->test != twin->above->test ? step.above->test
+                              : step.run != twin->run               ? "run " + step.run->name
+                                                      : describe(step.above->at.without({"bytes", "path"})));
     }
   }
   return survey;

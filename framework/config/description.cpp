@@ -119,7 +119,16 @@ void read_placement(const Entry& run, const Path& file, RunSpec& spec) {
     const Value counts = read_declared(*entry, declaration);
     for (const Value& count : *counts.as<List>()) spec.ranks.push_back(*count.as<int64_t>());
   }
-  if (const Entry* entry = run.find("simulate")) spec.network_model = read_network_model(*entry);
+  if (const Entry* entry = run.find("simulate")) {
+    spec.job.network_model = read_network_model(*entry);
+    spec.job.rule = {.point_budget_s = 0, .min_samples = 1};  // a simulation repeats itself exactly
+    if (spec.ranks_per_node > 1) entry->fail("a simulation has one rank on each host");
+    if (!std::filesystem::exists(simulator_of(spec.job))) {
+      entry->fail(spec.plugin.name +
+                  " was not built for simulation; gatherv is, if SimGrid (libsimgrid-dev) is installed at "
+                  "build time");
+    }
+  }
 }
 
 RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, Catalog& catalog) {

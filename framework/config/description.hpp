@@ -18,7 +18,7 @@ struct RunSpec {
   Strings hosts = {};               // none means this one
   int64_t launches = 1;
   bool required = false;
-  Object network_model = {};  // if set, the run is simulated: bandwidth, latency_s and overhead_s
+
   std::vector<Expectation> expectations = {};
   Object experiment = {};
 };

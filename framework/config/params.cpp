@@ -86,13 +86,20 @@ List declarations_of(const Object& manifest) {
   return all;
 }
 
-// "1,024" and "1,5MiB" could be one number or two, so a comma between digits is left for the
-// number's own check to refuse.
-Strings split_values(const std::string& text, bool trusted) {
-  for (size_t i = 1; !trusted && i + 1 < text.size(); ++i) {
-    if (text[i] == ',' && std::isdigit(text[i - 1]) != 0 && std::isdigit(text[i + 1]) != 0) return {text};
+// "1,2,4" is three values. "1,024" and "1,5MiB" could be one number or two.
+Strings split_values(const std::string& text, bool whole_numbers) {
+  const Strings parts = split(text, ",");
+  for (size_t i = 1; i + 1 < text.size(); ++i) {
+    if (text[i] != ',' || std::isdigit(text[i - 1]) == 0) continue;
+    const size_t digits = std::min(text.find_first_not_of("0123456789", i + 1), text.size()) - i - 1;
+    if (digits > 0 && ((parts.size() == 2 && (digits == 3 || !whole_numbers)) || text[i + 1] == '0')) {
+      refuse(
+          "'{}' could be one number or several; write decimals with a point and no thousands separator, or "
+          "put a space after each comma",
+          text);
+    }
   }
-  return split(text, ",");
+  return parts;
 }
 
 Value read_values(const Entry& entry, const Object& declaration, bool is_default) {
@@ -104,7 +111,9 @@ Value read_values(const Entry& entry, const Object& declaration, bool is_default
     item->here([&] {
       if (item->kind != Entry::Kind::scalar) refuse("must be a value or a list of values");
       if (!is_list || (free_text && !is_default)) return declared.read(item->scalar, values);
-      for (const std::string& part : split_values(item->scalar.str(), is_default))
+      const std::string text = item->scalar.str();
+      for (const std::string& part :
+           is_default ? split(text, ",") : split_values(text, declaration.text("type") == "integer"))
         declared.read(part, values);
     });
     if (values.size() > kMostValues)

@@ -22,7 +22,7 @@ class Investigation {
  public:
   Investigation(const std::vector<RunSpec>& specs, Runner& runner) : runner_(runner) {
     for (const RunSpec& spec : specs) {
-      if (!spec.job.params.list("sizes").empty() && spec.network_model.empty())
+      if (!spec.job.params.list("sizes").empty() && spec.job.network_model.empty())
         specs_.emplace(spec.name, spec);
     }
   }

@@ -18,7 +18,7 @@ Object settings_of(const RunSpec& spec) {
                   {"timeout_s", job.deadlines.measuring_s}};
   if (!spec.ranks.empty()) settings.set("ranks", List(spec.ranks.begin(), spec.ranks.end()));
   if (spec.ranks_per_node > 0) settings.set("ranks_per_node", spec.ranks_per_node);
-  if (!spec.network_model.empty()) settings.set("simulate", spec.network_model);
+  if (!spec.job.network_model.empty()) settings.set("simulate", spec.job.network_model);
   return settings;
 }
 
@@ -73,8 +73,9 @@ Collector::Collector(const RunSpec& spec, std::vector<Object>& hosts)
       run_{.name = spec.name,
            .plugin = spec.plugin.name,
            .plugin_version = spec.plugin.manifest.text("version"),
-           .source = spec.plugin.manifest.flag("simulated") || !spec.network_model.empty() ? Source::simulated
-                                                                                           : Source::measured,
+           .source = spec.plugin.manifest.flag("simulated") || !spec.job.network_model.empty()
+                         ? Source::simulated
+                         : Source::measured,
            .params = spec.job.params,
            .settings = settings_of(spec),
            .experiment = spec.experiment,

@@ -86,7 +86,7 @@ class Running {
   }
 
   // A simulation is one process, whatever its ranks.
-  [[nodiscard]] int64_t speakers() const { return launch_.network_model.empty() ? launch_.job.ranks : 1; }
+  [[nodiscard]] int64_t speakers() const { return launch_.job.network_model.empty() ? launch_.job.ranks : 1; }
 
   void stop(Status status, std::string reason) {
     report_.status = status;

@@ -109,6 +109,31 @@ void Runner::launch_once(const RunSpec& spec, const Strings& hosts, Collector& c
   }
 }
 
+void Runner::run(const RunSpec& spec) {
+  run_interleaved({spec});
+  const Run& run = result_.runs.back();
+  if (spec.hosts.size() < 2 || run.status <= Status::failed || interrupted() || remaining_s() <= 0) return;
+  const auto answering = [&] {
+    return std::ranges::count_if(answers_, [](const auto& entry) { return !entry.second.host.empty(); });
+  };
+  const auto before = answering();
+  for (const std::string& host : spec.hosts) {
+    if (!answers_[host].host.empty()) answers_.erase(host);
+  }
+  call_roll(spec.hosts, spec.job);
+  if (answering() == before || interrupted()) return;
+  if (spec.job.mpi && !spec.plugin.manifest.flag("per_node")) {
+    result_.runs.back().name += " [until a host was lost]";
+    result_.runs.back().experiment = {{"of", spec.name}, {"role", "abandoned"}};
+    return run_interleaved({spec});
+  }
+  for (const std::string& host : spec.hosts) {
+    if (answers_[host].host.empty())
+      result_.runs.back().facts.push_back(
+          {{"kind", "unreachable"}, {"host", host}, {"reason", answers_[host].reason}});
+  }
+}
+
 void Runner::run_interleaved(const std::vector<RunSpec>& specs) {
   struct Active {
     Collector collector;

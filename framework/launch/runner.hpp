@@ -22,7 +22,8 @@ class Runner {
         result_(result),
         progress_(std::move(progress)) {}
 
-  void run(const RunSpec& spec) { run_interleaved({spec}); }
+  // If a host is lost during a run that spans hosts, what was measured is kept and the rest start again.
+  void run(const RunSpec& spec);
   // One launch of each in turn, so that the machine's drift falls on all alike.
   void run_interleaved(const std::vector<RunSpec>& specs);
 

@@ -1,7 +1,6 @@
 #include "plan/plan.hpp"
 
 #include "common/hostlist.hpp"
-#include "plan/simulation.hpp"
 
 #include <cstdlib>
 
@@ -34,7 +33,7 @@ bool spans_hosts(const RunSpec& spec) { return spec.job.mpi && !spec.plugin.mani
 int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 Launch make_launch(const RunSpec& spec, Strings hosts, int64_t ranks) {
-  Launch launch{spec.job, std::move(hosts), spec.network_model};
+  Launch launch{spec.job, std::move(hosts)};
   launch.job.ranks = ranks;
   launch.job.hosts = std::max<int64_t>(1, std::ssize(launch.hosts));
   return launch;
@@ -59,8 +58,7 @@ Launcher choose_launcher(const std::string& chosen, const Site& site) {
 void assign_hosts(std::vector<RunSpec>& runs, const Strings& named, const Launcher& launcher) {
   refuse_several_tasks();
   for (RunSpec& spec : runs) {
-    if (!spec.network_model.empty()) {
-      check_simulation(spec);
+    if (!spec.job.network_model.empty()) {
       spec.hosts.clear();
       continue;
     }
@@ -108,11 +106,10 @@ std::vector<Round> plan_rounds(const RunSpec& spec, const Strings& hosts) {
 }
 
 Strings command_for(const Launch& launch, const Launcher& launcher) {
-  if (!launch.network_model.empty()) return simulation_command(launch.job, launch.network_model);
   Job job = launch.job;
   // Outside an allocation, and with no host named, srun would queue a job on some other node.
   const bool here = launch.hosts.empty();
-  job.launched = job.mpi || !here;
+  job.launched = (job.mpi || !here) && job.network_model.empty();
   const int64_t per_node = divide_up(job.ranks, job.hosts);
   Strings command;
   if (job.launched && launcher.kind == "srun" && !here) {

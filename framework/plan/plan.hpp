@@ -22,7 +22,6 @@ void assign_hosts(std::vector<RunSpec>& runs, const Strings& named, const Launch
 struct Launch {
   Job job;
   Strings hosts;  // none: this one
-  Object network_model = {};
 };
 
 // Launches that run at the same time.

@@ -34,7 +34,13 @@ struct Job {
   StoppingRule rule = {};
   Deadlines deadlines = {};
   List node_types = {};
+  Object network_model = {};  // if set, the run is simulated: bandwidth, latency_s and overhead_s
 };
+
+// The plugin as it was built for SimGrid.
+inline std::string simulator_of(const Job& job) {
+  return job.library.substr(0, job.library.rfind('.')) + ".smpi";
+}
 
 std::string encode_job(const Job& job);
 Job decode_job(std::string text);

@@ -18,7 +18,8 @@ constexpr size_t kMostHostRows = 8;
 
 // A "~" marks a figure that did not reach the precision asked for.
 std::string cell(const Measurement& m) {
-  const bool rough = m.stats && m.stats->launches.size() < 2 && m.stats->stop == Stop::budget;
+  const bool rough =
+      m.stats && m.stats->samples > 1 && m.stats->launches.size() < 2 && m.stats->stop == Stop::budget;
   return (rough ? "~" : "") + human(m.value, m.unit);
 }
 

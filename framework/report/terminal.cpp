@@ -49,6 +49,21 @@ void print_run(const Console& console, const Run& run, Detail detail, bool with_
       add_once(remarks, fmt::format("{} skipped: {}", fact.text("test"), fact.text("reason")));
     if (fact.text("kind") == "outcome") add_once(remarks, "skipped on some hosts: " + fact.text("reason"));
   }
+  // Large jobs can take longer to start and to end than to run.
+  std::map<int64_t, std::pair<double, double>> phases;
+  for (const Object* fact :
+       run.source == Source::measured ? facts_of(run, "conditions") : std::vector<const Object*>{}) {
+    auto& [startup_s, shutdown_s] = phases[fact->integer("ranks")];
+    startup_s = std::max(startup_s, fact->number("startup_s").value_or(0));
+    shutdown_s = std::max(shutdown_s, fact->number("shutdown_s").value_or(0));
+  }
+  const bool collective =
+      !run.measurements.empty() && run.measurements.front().conventions.operation == Operation::collective;
+  for (const auto& [ranks, times_s] : phases) {
+    if (collective)
+      remarks.push_back(fmt::format("{} ranks: start-up {}, shutdown {}", ranks, human_time(times_s.first),
+                                    human_time(times_s.second)));
+  }
   for (const std::string& remark : remarks) console.paragraph("  ", remark);
 }
 
@@ -169,7 +184,10 @@ void print_result(const Console& console, const Result& result, const Judgement&
   print_runs(console, result, detail);
   print_findings(console, result, detail == Detail::all);
   console.line();
-  const std::string verdict = verdict_line(result, judgement);
+  // The findings have just been said in full.
+  const std::string verdict = judgement.outcome == Outcome::at_fault
+                                  ? "At fault: " + join(judgement.finding_ids)
+                                  : verdict_line(result, judgement);
   const size_t colon = verdict.find(": ") + 2;
   const bool healthy = judgement.outcome == Outcome::healthy;
   console.paragraph(verdict.substr(0, colon), verdict.substr(colon),

@@ -62,7 +62,8 @@ Object common_coordinates(const Figures& figures) {
 }
 
 Strings label_of(const Measurement& figure, const Object& shared, std::string_view axis) {
-  Strings label{figure.test};
+  Strings label{has({"latency", "bandwidth", "rate"}, figure.metric) ? figure.test
+                                                                     : figure.test + " " + figure.metric};
   if (!shared.has("src") || !shared.has("dst")) label.push_back(describe(figure.at.only({"src", "dst"})));
   for (const Member& coordinate : figure.at) {
     if (shared.has(coordinate.name) || coordinate.name == axis || coordinate.name == "src" ||

@@ -9,6 +9,7 @@
 #include "protocol/node_type.hpp"
 #include "result/names.hpp"
 #include "worker/machine.hpp"
+#include "worker/simulation.hpp"
 
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -47,11 +48,10 @@ class Output {
 
 class Supervisor {
  public:
-  Supervisor(const Job& job, const std::string& encoded_job, Output& output)
+  Supervisor(const Job& job, const Strings& command, Output& output)
       : job_(job),
         output_(output),
-        probe_({executable_path().string(), "probe", encoded_job},
-               {.parent_death_signal = SIGKILL, .data_on_stdout = false}) {}
+        probe_(command, {.parent_death_signal = SIGKILL, .data_on_stdout = false}) {}
 
   // Returns the end record.
   Object watch() {
@@ -197,8 +197,11 @@ int supervise(const std::string& encoded_job) {
     end = end_without_probe(Status::failed, node.problem);
   } else if (!node.enables(job.plugin)) {
     end = end_without_probe(Status::skipped, node.refusal(job.plugin)).set("disabled", true);
+  } else if (!job.network_model.empty()) {
+    const Simulation simulation(job);
+    end = Supervisor(job, simulation.command(), output).watch();
   } else {
-    end = Supervisor(job, encoded_job, output).watch();
+    end = Supervisor(job, {executable_path().string(), "probe", encoded_job}, output).watch();
   }
   output.send(to_json(end));
 

@@ -36,15 +36,13 @@ void with_ranks(int count, const std::function<void(const Comm&)>& work) {
 }
 
 void sweep(const Probe& probe, const Comm& active, Kernel kernel, const Fields& at) {
-  for (const std::string& buffers : probe.list<std::string>("buffers")) {
-    for (const size_t size_bytes : probe.list<size_t>("sizes")) {
-      if (size_bytes == 0 && kernel != Kernel::pingpong) continue;
-      const mpi::Traffic traffic{
-          kernel, size_bytes, buffers, probe.get<size_t>("window"), cache_bytes(cpus()), active.size()};
-      mpi::measure_traffic(probe, active, traffic, Fields{{"path", "shm"}} + at);
-      if (cpus().size() == 1) return;
-    }
-  }
+  std::vector<size_t> sizes = probe.list<size_t>("sizes");
+  if (cpus().size() == 1) sizes = {std::ranges::min(sizes)};
+  const mpi::Traffic traffic{.kernel = kernel,
+                             .max_window = probe.get<size_t>("window"),
+                             .cache_bytes = cache_bytes(cpus()),
+                             .ranks_on_node = active.size()};
+  mpi::sweep_traffic(probe, active, traffic, sizes, Fields{{"path", "shm"}} + at);
 }
 
 template <Kernel kKernel>
@@ -143,17 +141,15 @@ HOPSCOPE_PLUGIN(mpi::with_mpi({
               {"copy_bound", "One core's memcpy of the same size", copy_bound, true},
               {"window_copy", "The same payload through a shared window, with all cores copying", window_copy,
                true}},
-    .params =
-        {{"sizes", HS_PARAM_SIZE, "1B..4MiB", "Message sizes", true, "0B"},
-         {"buffers", HS_PARAM_TEXT, "reused",
-          "fresh: malloc and free for each message; rotating: a pool beyond the cache", true, nullptr,
-          nullptr, "reused,fresh,rotating"},
-         {"placement", HS_PARAM_TEXT, "nearest", "Where the two ranks run; matrix is every two cores", true,
-          nullptr, nullptr, "nearest,same_core,same_cache,same_socket,cross_socket,matrix,unbound"},
-         {"window", HS_PARAM_INTEGER, "64", "Messages in flight, up to 64 MiB in all", false, "1", "4096"},
-         {"window_data", HS_PARAM_TEXT, "in_window,private",
-          "For window_copy: data that lives in the window, or private buffers passed through it", true,
-          nullptr, nullptr, "in_window,private"}},
+    .params = {mpi::kSizesParam,
+               mpi::kBuffersParam,
+               {"placement", HS_PARAM_TEXT, "nearest", "Where the two ranks run; matrix is every two cores",
+                true, nullptr, nullptr,
+                "nearest,same_core,same_cache,same_socket,cross_socket,matrix,unbound"},
+               mpi::kWindowParam,
+               {"window_data", HS_PARAM_TEXT, "in_window,private",
+                "For window_copy: data that lives in the window, or private buffers passed through it", true,
+                nullptr, nullptr, "in_window,private"}},
     .flags = HS_PLUGIN_PER_NODE,
     .start = start,
 }))

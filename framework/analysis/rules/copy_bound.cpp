@@ -84,6 +84,8 @@ Diagnosis copy_bound(const Result& result) {
 
   const double share = rate(*message.figure) / rate(*bound.figure);
   const bool normal = share >= kLeastShare;
+  // Within its own cache, one core outruns any copy between two.
+  if (!normal && bytes < kBeyondCacheBytes) return {};
   Finding finding{
       .id = normal ? "shm.copy_bound" : "transport.slow_path",
       .severity = normal ? Severity::info : Severity::warning,

@@ -25,7 +25,7 @@ void add_causes(const GpuNode& node, const GpuPairs& broken, Finding& finding) {
       "sudo lspci -vvv | grep ACSCtl (ReqRedir+ means on); dmesg | grep -E 'DMAR|AMD-Vi'",
       "Turn ACS off in the firmware, or on each bridge with setpci -s BRIDGE ECAP_ACS+0x6.w=0000, or turn "
       "the IOMMU off. Both weaken the isolation of devices, "
-      "so do not where GPUs are passed to virtual machines."};
+      "so keep them on where GPUs are passed to virtual machines."};
   const Cause firmware{
       "switch_or_driver",
       "The switch's firmware, the board or the driver does not carry peer traffic properly.",

@@ -52,7 +52,8 @@ Finding describe_step(const SeenStep& step) {
                   .at = above.at,
                   .run = step.run->name};
   finding.at.set("below_bytes", *below.at.find("bytes")).set("test", above.test);
-  const std::string where = describe(above.at.only({"host", "src", "dst", "buffers", "ranks"}));
+  const std::string where = describe(
+      above.at.only({"host", "src", "dst", above.at.text("buffers") == "reused" ? "" : "buffers", "ranks"}));
   finding.summary = fmt::format(
       "{}{} goes from {} at {} to {} at {}, which takes {} as long as the size explains", above.test,
       where.empty() ? "" : " (" + where + ")", human(below.value, below.unit), human_bytes(bytes_of(below)),

@@ -153,4 +153,26 @@ inline double measure_traffic(const Probe& probe, const Comm& comm, const Traffi
   return traffic.kernel == Kernel::pingpong ? samples.median / point.work : point.work / samples.median;
 }
 
+// The parameters that sweep_traffic and Traffic take from a run description.
+constexpr Param kSizesParam{"sizes", HS_PARAM_SIZE, "1B..4MiB", "Message sizes", true, "0B"};
+constexpr Param kBuffersParam{
+    "buffers", HS_PARAM_TEXT,
+    "reused",  "fresh: malloc and free for each message; rotating: a pool beyond the cache",
+    true,      nullptr,
+    nullptr,   "reused,fresh,rotating"};
+constexpr Param kWindowParam{
+    "window", HS_PARAM_INTEGER, "64", "Messages in flight, up to 64 MiB in all", false, "1", "4096"};
+
+// measure_traffic at each size, for each value of the `buffers` parameter.
+inline void sweep_traffic(const Probe& probe, const Comm& comm, Traffic traffic,
+                          const std::vector<size_t>& sizes, const Fields& at) {
+  for (const std::string& buffers : probe.list<std::string>("buffers")) {
+    for (const size_t size_bytes : sizes) {
+      traffic.buffers = buffers;
+      traffic.size_bytes = size_bytes;
+      if (size_bytes > 0 || traffic.kernel == Kernel::pingpong) measure_traffic(probe, comm, traffic, at);
+    }
+  }
+}
+
 }  // namespace hopscope::mpi

@@ -42,10 +42,16 @@ class Comm {
     return Comm(part);
   }
   [[nodiscard]] Comm first(int count) const { return split(rank_ < count ? 0 : MPI_UNDEFINED); }
-  // The ranks that can share memory with this one.
-  [[nodiscard]] Comm node() const {
+  // These ranks, in this order. Only they call it.
+  [[nodiscard]] Comm subset(const std::vector<int>& ranks) const {
+    MPI_Group all = MPI_GROUP_NULL;
+    MPI_Group chosen = MPI_GROUP_NULL;
     MPI_Comm part = MPI_COMM_NULL;
-    MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &part);
+    MPI_Comm_group(comm_, &all);
+    MPI_Group_incl(all, static_cast<int>(ranks.size()), ranks.data(), &chosen);
+    MPI_Comm_create_group(comm_, chosen, 0, &part);
+    MPI_Group_free(&chosen);
+    MPI_Group_free(&all);
     return Comm(part);
   }
 

@@ -5,10 +5,20 @@
 #include <hopscope/placement.hpp>
 
 #include <array>
+#include <fstream>
 #include <string>
 #include <vector>
 
 namespace hopscope::mpi {
+
+// The ranks that run under this one's kernel, and so share its CPUs: those of its node, and of any
+// container on it that calls itself another host.
+inline Comm same_machine(const Comm& comm) {
+  std::array<char, 40> own{};
+  std::ifstream("/proc/sys/kernel/random/boot_id").read(own.data(), own.size());
+  const auto all = comm.all_gather(own);
+  return comm.split(static_cast<int>(std::ranges::find(all, own) - all.begin()));
+}
 
 // The CPUs that any rank of `node` was given: a launcher may have bound each to its own.
 inline Cpus job_cpus(const Comm& node, const Topology& topology) {
