@@ -16,8 +16,9 @@ Strings missing_evidence(const Result& result) {
     if (is_experiment(run)) continue;
     any_figure |= !run.measurements.empty();
     if (run.status > Status::skipped)
-      reasons.push_back(fmt::format("run {} {}", run.name,
-                                    run.status == Status::timeout ? "timed out" : name_of(run.status)));
+      reasons.push_back(fmt::format("run {} {} ({})", run.name,
+                                    run.status == Status::timeout ? "timed out" : name_of(run.status),
+                                    run.reason));
     // A required run counts on each host whose node type enables it.
     const auto skipped = [](const Object* outcome) {
       return outcome->text("status") == "skipped" && !outcome->flag("disabled");
@@ -26,6 +27,18 @@ Strings missing_evidence(const Result& result) {
         (run.status == Status::skipped || std::ranges::any_of(facts_of(run, "outcome"), skipped))) {
       reasons.push_back(fmt::format("the required run {} was skipped", run.name));
     }
+  }
+  // GPUs that are on the bus but have no working driver make their run skip, and must not pass.
+  for (const Object& host : result.hosts) {
+    const auto on_it = [&](const Object* fact) {
+      return fact->text("host") == host.text("name") && !fact->flag("disabled");
+    };
+    const auto any = [&](const char* kind) {
+      return std::ranges::any_of(
+          result.runs, [&](const Run& run) { return std::ranges::any_of(facts_of(run, kind), on_it); });
+    };
+    if (host.object("should_have").integer("gpus") > 0 && any("outcome") && !any("gpu"))
+      reasons.push_back(fmt::format("the GPUs of {} were not tested", host.text("name")));
   }
   for (const Finding& finding : result.findings) {
     if (withholds_verdict(finding)) reasons.push_back(finding.summary);

@@ -9,6 +9,8 @@ namespace hopscope {
 
 Command run_command();
 Command explain_command();
+Command report_command();
+Command compare_command();
 Command plugins_command();
 
 // Options that several commands share, and what they do.

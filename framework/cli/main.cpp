@@ -4,7 +4,8 @@ namespace hopscope {
 namespace {
 
 int dispatch(const Strings& words) {
-  const std::vector<Command> commands{run_command(), explain_command(), plugins_command()};
+  const std::vector<Command> commands{run_command(), explain_command(), report_command(), compare_command(),
+                                      plugins_command()};
   const std::string name = words.empty() ? "" : words.front();
   Strings names;
   std::vector<Strings> rows;

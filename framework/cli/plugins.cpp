@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "cli/conformance.hpp"
 #include "protocol/node_type.hpp"
 
 namespace hopscope {
@@ -52,6 +53,7 @@ void print_details(const Console& console, const Plugin& plugin, const NodeType&
 int plugins(const Arguments& arguments) {
   const Console console(stdout);
   const Site site = read_site(arguments.text("site"));
+  if (arguments.has("check")) return check_plugin(console, arguments.text("check"), site) ? 0 : 1;
   Catalog catalog = open_catalog(arguments, site);
   const NodeType node = node_type_of(identify_host(), site.node_types);
   if (!arguments.operands.empty()) {
@@ -73,8 +75,14 @@ int plugins(const Arguments& arguments) {
 }  // namespace
 
 Command plugins_command() {
-  return {"plugins", "[NAME]", "List the plugins and whether they can run here, or describe one",
-          0,         1,        {kSiteOption, kPluginDirOption},
+  return {"plugins",
+          "[NAME]",
+          "List the plugins and whether they can run here, or describe one",
+          0,
+          1,
+          {kSiteOption,
+           kPluginDirOption,
+           {"check", "FILE", "Test that a plugin keeps the interface; exits with 1 if not"}},
           plugins};
 }
 

@@ -67,7 +67,12 @@ int run(const Arguments& arguments) {
     ProgressLine progress;
     Runner runner(launcher, start_s + description.budget_s.value_or(1e9), result,
                   [&](const RunSpec& spec, size_t points) { progress.show(spec, points); });
-    for (const RunSpec& spec : description.runs) runner.run(spec);
+    // Taking turns spreads each run's launches over the whole time, so that their scatter shows the drift.
+    if (std::ranges::all_of(description.runs, [](const RunSpec& spec) { return spec.launches > 1; })) {
+      runner.run_interleaved(description.runs);
+    } else {
+      for (const RunSpec& spec : description.runs) runner.run(spec);
+    }
     recheck_misses(description.runs, runner);
     if (arguments.has("investigate") || arguments.has("investigate-budget")) {
       runner.end_by(clock_s() + investigation_s);

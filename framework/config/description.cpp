@@ -134,7 +134,9 @@ void read_placement(const Entry& run, const Path& file, RunSpec& spec) {
 RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, Catalog& catalog) {
   const Entry& plugin_name = (own.find("plugin") != nullptr ? own : defaults).require("plugin");
   const std::string& wanted = plugin_name.text();
-  RunSpec spec{name_of_run(own, defaults), own.where, plugin_name.here([&] { return catalog.find(wanted); })};
+  RunSpec spec = default_run(plugin_name.here([&] { return catalog.find(wanted); }));
+  spec.name = name_of_run(own, defaults);
+  spec.where = own.where;
   const Object& manifest = spec.plugin.manifest;
   const Strings parameters = param_names(manifest);
   for (const Entry& key : own.members()) {
@@ -162,10 +164,6 @@ RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, Cata
   for (const Entry& key : own.members()) run.overlay(key);
 
   Job& job = spec.job;
-  job.plugin = spec.plugin.name;
-  job.library = spec.plugin.library.string();
-  job.manifest_checksum = checksum(to_json(manifest));
-  job.mpi = manifest.flag("mpi");
   job.params = read_params(run.require("params"), manifest);
   job.tests = job.params.strings("tests");
   job.env = read_environment(table_or_empty(run, "env"));
@@ -207,6 +205,16 @@ void apply_site(const Site& site, Catalog& catalog, RunSpec& spec) {
 }
 
 }  // namespace
+
+RunSpec default_run(Plugin plugin) {
+  Job job{.plugin = plugin.name,
+          .library = plugin.library.string(),
+          .manifest_checksum = checksum(to_json(plugin.manifest)),
+          .mpi = plugin.manifest.flag("mpi"),
+          .params = read_params({}, plugin.manifest)};
+  job.tests = job.params.strings("tests");
+  return {job.plugin, "", std::move(plugin), job};
+}
 
 Strings read_hosts(const std::string& list) {
   Strings names;

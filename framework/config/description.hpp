@@ -31,6 +31,9 @@ struct Description {
 // `overrides` are RUN.KEY=VALUE. Throws InputError.
 Description read_description(const Path& file, const Strings& overrides, const Site& site, Catalog& catalog);
 
+// A run of a plugin in which nothing is set.
+RunSpec default_run(Plugin plugin);
+
 // A host list, or "@FILE" for the hosts in a file.
 Strings read_hosts(const std::string& list);
 

@@ -23,7 +23,7 @@ Object settings_of(const RunSpec& spec) {
 }
 
 Object metric_named(const std::string& name, const Object& manifest) {
-  if (has({"latency", "bandwidth", "rate"}, name)) {
+  if (is_built_in(name)) {
     const Measurement built_in = make_measurement("", name, 0, {}, {});
     return {{"unit", built_in.unit},
             {"higher_is_better", built_in.higher_is_better},

@@ -44,43 +44,32 @@ void print_caption(const Console& console, const Figures& figures, const Object&
   if (!parts.empty()) console.line("  " + join(parts, "; "), Style::dim);
 }
 
-std::map<std::string_view, size_t> places_of(const Strings& names, size_t bins) {
-  std::map<std::string_view, size_t> places;
-  for (size_t i = 0; i < names.size(); ++i) places[names[i]] = i * bins / names.size();
-  return places;
-}
-
 // Numbers for a few endpoints. For many, one character for each block of links, by its worst.
 void print_matrix(const Console& console, const Matrix& matrix) {
   const bool numbers = matrix.destinations.size() <= kMostNumberColumns;
-  const size_t height = std::min(matrix.sources.size(), numbers ? SIZE_MAX : kMostShadeColumns / 2);
-  const size_t width = std::min(matrix.destinations.size(), kMostShadeColumns);
-  const auto row_of = places_of(matrix.sources, height);
-  const auto column_of = places_of(matrix.destinations, width);
+  const std::vector<Figures> grid =
+      worst_by_block(matrix, numbers ? SIZE_MAX : kMostShadeColumns / 2, kMostShadeColumns);
   const double typical = median(values_of(matrix.cells));
   const auto quality = [&](const Measurement* m) {
     return m->higher_is_better ? m->value / typical : typical / m->value;
   };
-  std::vector<Figures> grid(height, Figures(width));
-  for (const Measurement* m : matrix.cells) {
-    const Measurement*& shown = grid[row_of.at(m->at.text("src"))][column_of.at(m->at.text("dst"))];
-    if (shown == nullptr || quality(m) < quality(shown)) shown = m;
-  }
   std::vector<Strings> rows{
-      numbers ? Strings{"from \\ to"}
-              : Strings{"from \\ to", matrix.destinations.front() + " ... " + matrix.destinations.back()}};
-  if (numbers) rows[0].insert(rows[0].end(), matrix.destinations.begin(), matrix.destinations.end());
-  for (const std::string& source : matrix.sources) {
-    if (row_of.at(source) + 1 < rows.size()) continue;
-    Strings& row = rows.emplace_back(numbers ? Strings{source} : Strings{source, ""});
-    for (const Measurement* m : grid[row_of.at(source)]) {
+      numbers ? matrix.destinations
+              : Strings{matrix.destinations.front() + " ... " + matrix.destinations.back()}};
+  rows[0].insert(rows[0].begin(), "from \\ to");
+  for (size_t index = 0; index < grid.size(); ++index) {
+    Strings& row = rows.emplace_back(
+        Strings{matrix.sources[(index * matrix.sources.size() + grid.size() - 1) / grid.size()]});
+    if (!numbers) row.emplace_back();
+    for (const Measurement* m : grid[index]) {
       if (numbers) row.push_back(m != nullptr ? cell(*m) : "-");
-      if (!numbers) row.back() += m == nullptr ? ' ' : quality(m) > 0.85 ? '.' : quality(m) > 0.5 ? 'o' : '#';
+      if (!numbers) row.back() += m == nullptr ? ' ' : quality(m) > 0.75 ? '.' : quality(m) > 0.5 ? 'o' : '#';
     }
   }
   console.table(rows, 1, numbers ? 1 : 2);
   if (!numbers)
-    console.line("  against the median: . within 15%, o up to twice as slow, # slower still", Style::dim);
+    console.line("  against the median: . within a quarter, o up to twice as slow, # slower still",
+                 Style::dim);
 }
 
 void print_matrices(const Console& console, const std::vector<Matrix>& matrices, bool all) {
@@ -127,7 +116,9 @@ void print_all_curves(const Console& console, const std::vector<Curve>& curves, 
   for (size_t first = 0, end = 0; first < shown; first = end) {
     std::vector<const Curve*> table;
     Figures figures;
-    for (end = first; end < shown && table.size() < per_table && curves[end].axis == curves[first].axis;
+    for (end = first;
+         end < shown && table.size() < per_table && curves[end].axis == curves[first].axis &&
+         is_built_in(curves[end].points.front()->metric) == is_built_in(curves[first].points.front()->metric);
          ++end) {
       table.push_back(&curves[end]);
       figures.insert(figures.end(), curves[end].points.begin(), curves[end].points.end());

@@ -23,17 +23,6 @@ void print_hosts(const Console& console, const Result& result) {
   }
 }
 
-std::string describe_run(const Run& run) {
-  std::string text = fmt::format("{}, {}", run.plugin, name_of(run.source));
-  if (!run.measurements.empty())
-    text += ", " + (run.measurements.size() > 999
-                        ? grouped(static_cast<double>(run.measurements.size())) + " figures"
-                        : count_of(run.measurements.size(), "figure"));
-  if (run.duration_s > 0) text += " in " + human_time(run.duration_s);
-  if (run.status != Status::ok) text += fmt::format("; {}: {}", name_of(run.status), run.reason);
-  return text;
-}
-
 void print_run(const Console& console, const Run& run, Detail detail, bool with_topology) {
   if (detail != Detail::findings) console.line();
   console.paragraph(run.name + ": ", describe_run(run),
@@ -152,6 +141,17 @@ void print_findings(const Console& console, const Result& result, bool all) {
 }
 
 }  // namespace
+
+std::string describe_run(const Run& run) {
+  std::string text = fmt::format("{}, {}", run.plugin, name_of(run.source));
+  if (!run.measurements.empty())
+    text += ", " + (run.measurements.size() > 999
+                        ? grouped(static_cast<double>(run.measurements.size())) + " figures"
+                        : count_of(run.measurements.size(), "figure"));
+  if (run.duration_s > 0) text += " in " + human_time(run.duration_s);
+  if (run.status != Status::ok) text += fmt::format("; {}: {}", name_of(run.status), run.reason);
+  return text;
+}
 
 std::string describe_host(const Object& host) {
   Strings parts{host.has("node_type") ? "type " + host.text("node_type") : "", host.text("cpu_model")};

@@ -16,6 +16,8 @@ void print_result(const Console& console, const Result& result, const Judgement&
 
 // "Healthy", "At fault" or "No verdict", and why, in one line.
 std::string verdict_line(const Result& result, const Judgement& judgement);
+// "stream, measured, 12 figures in 1.44 s"
+std::string describe_run(const Run& run);
 // "AMD EPYC, 2 cores, 1 NUMA node, 24 GiB"
 std::string describe_host(const Object& host);
 

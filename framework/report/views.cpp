@@ -1,6 +1,7 @@
 #include "report/views.hpp"
 
 #include <set>
+#include <unordered_map>
 #include <utility>
 
 namespace hopscope {
@@ -46,7 +47,28 @@ Views views_of(const Run& run) {
   }
   std::ranges::sort(rest);
   views.singles = std::move(rest);
+  // A plugin's own metrics are extras beside the built-in ones.
+  std::ranges::stable_partition(views.curves,
+                                [](const Curve& curve) { return is_built_in(curve.points.front()->metric); });
   return views;
+}
+
+std::vector<Figures> worst_by_block(const Matrix& matrix, size_t most_rows, size_t most_columns) {
+  const auto blocks = [](const Strings& names, size_t most) {
+    std::unordered_map<std::string_view, size_t> block_of;
+    for (size_t i = 0; i < names.size(); ++i)
+      block_of[names[i]] = i * std::min(most, names.size()) / names.size();
+    return block_of;
+  };
+  const auto row_of = blocks(matrix.sources, most_rows);
+  const auto column_of = blocks(matrix.destinations, most_columns);
+  std::vector<Figures> grid(std::min(most_rows, matrix.sources.size()),
+                            Figures(std::min(most_columns, matrix.destinations.size())));
+  for (const Measurement* m : matrix.cells) {
+    const Measurement*& shown = grid[row_of.at(m->at.text("src"))][column_of.at(m->at.text("dst"))];
+    if (shown == nullptr || (m->value < shown->value) == m->higher_is_better) shown = m;
+  }
+  return grid;
 }
 
 Object common_coordinates(const Figures& figures) {
@@ -62,8 +84,7 @@ Object common_coordinates(const Figures& figures) {
 }
 
 Strings label_of(const Measurement& figure, const Object& shared, std::string_view axis) {
-  Strings label{has({"latency", "bandwidth", "rate"}, figure.metric) ? figure.test
-                                                                     : figure.test + " " + figure.metric};
+  Strings label{is_built_in(figure.metric) ? figure.test : figure.test + " " + figure.metric};
   if (!shared.has("src") || !shared.has("dst")) label.push_back(describe(figure.at.only({"src", "dst"})));
   for (const Member& coordinate : figure.at) {
     if (shared.has(coordinate.name) || coordinate.name == axis || coordinate.name == "src" ||

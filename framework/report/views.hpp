@@ -26,6 +26,9 @@ struct Views {
 
 Views views_of(const Run& run);
 
+// A grid of at most this many rows and columns, with the worst figure of each block of links, or null.
+std::vector<Figures> worst_by_block(const Matrix& matrix, size_t most_rows, size_t most_columns);
+
 // The coordinates that all these figures share.
 Object common_coordinates(const Figures& figures);
 // The test, then the values of the coordinates that are not among `shared` or `axis`.

@@ -137,6 +137,9 @@ struct Result {
 // An empty result, stamped with the time and this program's version.
 Result new_result();
 
+inline bool is_built_in(std::string_view metric) {
+  return metric == "latency" || metric == "bandwidth" || metric == "rate";
+}
 // A figure of one of the built-in metrics, with its unit.
 Measurement make_measurement(std::string test, const std::string& metric, double value,
                              Conventions conventions, Object at);

@@ -4,6 +4,7 @@
 #include "common/json.hpp"
 #include "protocol/frame.hpp"
 #include "protocol/job.hpp"
+#include "worker/exports.hpp"
 #include "worker/library.hpp"
 #include "worker/probe.hpp"
 #include "worker/supervisor.hpp"
@@ -45,6 +46,7 @@ Object inspect(const std::string& library) {
   try {
     const hs_plugin plugin = load_plugin(library);
     return {{"manifest", manifest_of(plugin)},
+            {"exports", exported_symbols(library)},
             {"unavailable", plugin.unavailable != nullptr ? plugin.unavailable() : nullptr}};
   } catch (const InputError& error) {
     return {{"unavailable", error.what()}};

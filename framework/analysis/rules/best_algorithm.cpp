@@ -32,7 +32,7 @@ Diagnosis best_algorithm(const Result& result) {
       const Measurement* best = std::ranges::min(point, {}, &Measurement::value);
       if (point.size() < 2 || finding.evidence.size() >= 12) continue;
       const std::string gain =
-          library == point.end() || *library == best
+          library == point.end() || (*library)->value < 1.1 * best->value
               ? ""
               : fmt::format(", {} faster than {}", times((*library)->value / best->value), (*library)->test);
       finding.evidence.push_back(fmt::format("{}: {}, {}{}", describe(best->at.without({"ranks"})),

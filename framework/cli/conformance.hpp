@@ -1,0 +1,12 @@
+#pragma once
+
+#include "config/site.hpp"
+#include "report/console.hpp"
+
+namespace hopscope {
+
+// What a vendor runs before shipping: checks a plugin's file and declaration, then runs every test
+// briefly. Prints a line for each check, and returns whether all passed.
+bool check_plugin(const Console& console, const Path& library, const Site& site);
+
+}  // namespace hopscope
