@@ -1,0 +1,137 @@
+"""Separate hosts, started by Hydra."""
+
+import subprocess
+import threading
+
+import pytest
+from namespaces import Cluster
+from support import faulty, needs_mpi, needs_two_cpus, sh, wait_until, workers_left
+
+pytestmark = [needs_mpi, needs_two_cpus]
+ALL_PAIRS = {"plugin": "mpi_net", "startup_timeout": "20s", "params": {"tests": "all_pairs"}}
+
+
+@pytest.fixture
+def cluster(hopscope):
+    with Cluster(hopscope, 5) as made:
+        yield made
+
+
+def link_alarms(ran):
+    return [name for name in ran.alarms if name.startswith(("link.", "endpoint."))]
+
+
+def test_a_clean_cluster(cluster):
+    pair = {"name": "pair", "plugin": "mpi_net", "params": {"tests": ["pingpong", "bibandwidth", "message_rate"], "sizes": 8}}
+    ran = cluster.run(ALL_PAIRS, pair)
+    assert (ran.status, link_alarms(ran)) == (0, [])
+    assert len(ran.figures(metric="bandwidth", load="concurrent", path="net")) == 20
+    assert len(ran.figures(metric="latency", load="concurrent")) == 10
+    assert ran.facts("schedule")[0]["rounds"] == 5
+    assert {(fact["host"], fact["interface"]) for fact in ran.facts("transport")} == {(host, "eth0") for host in cluster.hosts}
+    assert {fact["rate"] for fact in ran.facts("nic")} == {1.25e9}
+    assert len(ran.figures("pair", src="n1", dst="n2")) == 3
+    # Ranks that spun while they waited would make a message wait for a time slice.
+    assert max(m["value"] for m in ran.figures(metric="latency")) < 500e-6
+
+
+def test_a_throttled_host_is_named_with_the_direction_and_reads_as_its_rate(cluster):
+    cluster.throttle("n3", "1gbit")
+    ran = cluster.run(ALL_PAIRS)
+    assert link_alarms(ran) == ["endpoint.slow"]
+    assert ran.findings("endpoint.slow")[0]["at"] == {"endpoint": "n3", "direction": "sending"}
+    # A frame of 1,514 bytes carries 1,448.
+    for figure in ran.figures(metric="bandwidth", src="n3"):
+        assert figure["value"] == pytest.approx(125e6 * 1448 / 1514, rel=0.05)
+    assert len(ran.figures(metric="bandwidth", src="n3", load="alone")) == 4
+
+
+def test_a_throttled_pair(cluster):
+    cluster.throttle("n2", "1gbit", to="n4")
+    cluster.throttle("n4", "1gbit", to="n2")
+    ran = cluster.run(ALL_PAIRS)
+    assert link_alarms(ran) == ["link.slow"]
+    assert ran.findings("link.slow")[0]["links"] == [["n2", "n4"], ["n4", "n2"]]
+
+
+def test_a_cluster_that_is_slow_everywhere_does_not_pass(hopscope):
+    with Cluster(hopscope, 2) as cluster:
+        for host in cluster.hosts:
+            cluster.throttle(host, "1gbit")
+        assert cluster.run(ALL_PAIRS).alarms == ["transport.slow_path"]
+
+
+def test_hosts_that_are_down_or_hang_are_named_and_the_rest_go_on(cluster):
+    cluster.hopscope.write("down-n2", "")
+    cluster.hopscope.write("hung-n5", "")
+    ran = cluster.run({**ALL_PAIRS, "startup_timeout": "5s"}, faulty())
+    assert ran.status == 1
+    assert ran.findings("endpoint.unreachable")[0]["at"]["hosts"] == ["n2", "n5"]
+    assert len(ran.figures(metric="bandwidth", load="concurrent")) == 6
+    assert {m["at"]["host"] for m in ran.figures("faulty")} == {"n1", "n3", "n4"}
+    assert "Failed nodes: n[2,5]" in ran.out
+    assert workers_left() == []
+
+
+def test_a_host_that_is_lost_in_mid_run(cluster):
+    cluster.throttle("n4", "200mbit")  # so that the run lasts
+
+    def probes():
+        pids = sh("ip", "netns", "pids", cluster.prefix + "n4").split()
+        return pids if len(pids) >= 3 else []
+
+    def freeze():
+        wait_until(probes, 30)
+        cluster.hopscope.write("hung-n4", "")
+        subprocess.run(["sh", "-c", f"sleep 2; kill -STOP {' '.join(probes())}"], check=False)
+
+    thread = threading.Thread(target=freeze)
+    thread.start()
+    ran = cluster.run({**ALL_PAIRS, "startup_timeout": "5s", "timeout": "8s", "shutdown_timeout": "2s"})
+    thread.join()
+    assert ran.findings("endpoint.unreachable")[0]["at"]["hosts"] == ["n4"]
+    assert len(ran.figures("mpi_net", metric="bandwidth", load="concurrent")) == 12
+    assert workers_left() == []
+
+
+@pytest.mark.parametrize(("fault", "status"), [("crash", "crashed"), ("hang", "timeout")])
+def test_one_hosts_fault_leaves_the_others_figures(cluster, fault, status):
+    ran = cluster.run(faulty(fault, params={"host": "n2"}, timeout="3s"))
+    assert (ran.status, ran.run()["status"]) == (3, status)
+    assert ran.run()["reason"].startswith("n2: ")
+    assert {m["at"]["host"] for m in ran.figures(stage="after")} == {"n1", "n3", "n4", "n5"}
+
+
+def test_each_host_runs_what_its_type_enables(cluster):
+    site = """
+[node_type.small]
+match = { hosts = "n[1-2]" }
+plugins = ["syscall", "barrier"]
+env = { MALLOC_PERTURB_ = "1" }
+[node_type.large]
+match = { hosts = "n[3-4]" }
+plugins = ["faulty"]
+[node_type.idle]
+plugins = []
+"""
+    ran = cluster.run({"plugin": "syscall", "required": True}, faulty(), {"plugin": "barrier"}, site=site)
+    assert ran.status == 0
+    assert {m["at"]["host"] for m in ran.figures("syscall")} == {"n1", "n2"}
+    assert {m["at"]["host"] for m in ran.figures("faulty")} == {"n3", "n4"}
+    assert ran.run("barrier")["hosts"] == ["n1", "n2"]
+    assert ["MALLOC_PERTURB_" in ran.run(name)["environment"] for name in ("syscall", "faulty")] == [True, False]
+    assert {host["name"]: host["node_type"] for host in ran.result["hosts"]}["n5"] == "idle"
+
+
+def test_a_per_node_plugin_gets_a_job_on_each_host(hopscope):
+    with Cluster(hopscope, 2) as cluster:
+        run = {"plugin": "mpi_shm", "min_samples": 1, "params": {"tests": "pingpong", "sizes": 8}}
+        ran = cluster.run(run, env={"UCX_TLS": "sm,self,tcp"})
+        assert sorted(m["at"]["host"] for m in ran.figures(path="shm")) == ["n1", "n2"]
+
+
+def test_a_host_that_lags_its_fleet_is_measured_again_alone(cluster):
+    ran = cluster.run(faulty("slow", params={"host": "n4"}, expect={"within": "50%", "of": "fleet"}))
+    assert ran.status == 1
+    assert ran.run("faulty [recheck]")["hosts"] == ["n4"]
+    assert "Failed nodes: n4" in ran.out

@@ -1,0 +1,183 @@
+#include "import/import.hpp"
+#include "analysis/analysis.hpp"
+#include "common/error.hpp"
+#include "import/context.hpp"
+#include "samples.hpp"
+
+#include <gtest/gtest.h>
+
+namespace hopscope {
+namespace {
+
+using namespace samples;
+
+Result read(const std::string& text, const Strings& assumptions = {}) {
+  Result result{.assumptions = read_assumptions(assumptions)};
+  import_text("in", text, result);
+  attach_context(result);
+  analyse(result);
+  return result;
+}
+
+const Measurement& figure(const Result& result, const std::string& metric, const Object& at) {
+  for (const Run& run : result.runs) {
+    for (const Measurement& m : run.measurements) {
+      if (m.metric == metric && m.at.includes(at)) return m;
+    }
+  }
+  throw std::runtime_error("no " + metric + " at " + describe(at));
+}
+
+std::vector<double> values(const Result& result) {
+  std::vector<double> out;
+  for (const Run& run : result.runs) {
+    for (const Measurement& m : run.measurements) out.push_back(m.value);
+  }
+  return out;
+}
+
+Strings ids(const Result& result) {
+  Strings out;
+  for (const Finding& finding : result.findings) out.push_back(finding.id);
+  return out;
+}
+
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+std::string refusal(const std::string& text) {
+  try {
+    read(text);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+TEST(Paste, QuotesTagsColoursAndSpacingChangeNothing) {
+  for (const std::string text : kAll) {
+    const std::string padded = "\n" + replaced(text, "\r", "");
+    for (const char* line_start :
+         {"\n> > ", "\n12: ", "\n[1,0]<stdout>:", "\n[3] ", "\r\n", "\r", "\n\033[1;32m", "\n\n"}) {
+      EXPECT_EQ(values(read(replaced(padded, "\n", line_start))), values(read(text))) << line_start << text;
+    }
+    EXPECT_EQ(values(read(replaced(replaced(text, "  ", " "), " ", "\xC2\xA0"))), values(read(text))) << text;
+  }
+}
+
+TEST(Paste, SeveralToolsWithProseBetween) {
+  std::string all;
+  size_t figures = 0;
+  for (const std::string text : kAll) {
+    all += "Hi all, here is the time, as promised, from 2 of our nodes.\n" + text;
+    figures += values(read(text)).size();
+  }
+  const Result result = read(all);
+  EXPECT_EQ(result.runs.size(), kAll.size());
+  EXPECT_EQ(values(result).size(), figures);
+  EXPECT_EQ(result.notes, Strings{});
+}
+
+TEST(Paste, ATableThatIsNotRecognisedIsNamedWithItsLine) {
+  EXPECT_EQ(read(std::string(kStream) + "n  foo\n1 2.5\n2 3.5\n").notes,
+            Strings{"in:9: a table of 2 rows was not recognised"});
+  EXPECT_TRUE(contains(refusal("hello\n1 2.5\n2 3.5\n"), "in:2: a table of 2 rows"));
+}
+
+TEST(Paste, ACutNumberIsNeverReadAsAWholeOne) {
+  for (const std::string text : {kOsu, kImb, kCudaSample}) {
+    const auto whole = values(read(text));
+    for (size_t length = text.size() - 2; length > text.size() - 12; --length) {
+      const auto part = values(read(text.substr(0, length)));
+      EXPECT_TRUE(std::equal(part.begin(), part.end(), whole.begin())) << text.substr(0, length);
+    }
+    EXPECT_TRUE(has(ids(read(text.substr(0, text.size() - 3))), "run.incomplete"));
+  }
+}
+
+TEST(Paste, ErrorsAndMissingPartsMakeARunIncomplete) {
+  EXPECT_EQ(ids(read(kImb)), Strings{});
+  EXPECT_EQ(ids(read(replaced(kImb, "bytes:   1048576", "bytes:   4194304"))), Strings{"run.incomplete"});
+  EXPECT_EQ(ids(read(replaced(kImb, "# PingPong\n", "# PingPong\n# Bcast\n"))), Strings{"run.incomplete"});
+  const Result crashed =
+      read(std::string(kOsu) + "=   BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES\n");
+  EXPECT_EQ(judge(crashed).outcome, Outcome::no_verdict);
+}
+
+TEST(Osu, ACollectiveIsItsSlowestRank) {
+  const Result result = read(kOsuCollective);
+  EXPECT_DOUBLE_EQ(figure(result, "latency", {{"bytes", 4}}).value, 900e-6);
+  EXPECT_EQ(ids(result), Strings{"collective.root_bound"});
+  EXPECT_EQ(ids(read(replaced(kOsuCollective, "Pass", "Fail"))).front(), "data.corrupt");
+}
+
+TEST(Imb, EitherMegabyteGivesTheSameRate) {
+  EXPECT_DOUBLE_EQ(figure(read(kImb), "bandwidth", {}).value, 10485.76e6);
+  EXPECT_DOUBLE_EQ(figure(read(replaced(kImb, "10485.76", "10000.00")), "bandwidth", {}).value, 10485.76e6);
+}
+
+TEST(Stream, IsJudgedAgainstTheCacheWhereThatIsKnown) {
+  EXPECT_EQ(figure(read(kStream), "bandwidth", {{"threads", 1}}).conventions.bytes,
+            Counting::read_plus_written);
+  EXPECT_EQ(ids(read(kStream)), Strings{});
+  EXPECT_EQ(ids(read(kStream, {"cache=256MiB"})), Strings{"stream.invalid"});
+}
+
+TEST(CudaSample, ReadsRunFromColumnToRowAndCpuMatricesAreNoFigures) {
+  const Result result = read(kCudaSample);
+  EXPECT_DOUBLE_EQ(figure(result, "bandwidth", {{"src", "gpu1"}, {"dst", "gpu0"}, {"access", "read"}}).value,
+                   1.1e9);
+  EXPECT_EQ(figure(result, "bandwidth", {{"path", "local"}}).conventions.bytes, Counting::read_plus_written);
+  EXPECT_EQ(values(result).size(), 12U);
+}
+
+TEST(Lspci, ConfirmsOrRulesOutAcsAndShowsANarrowLink) {
+  EXPECT_EQ(read(kCudaSample).findings.front().confidence, Confidence::likely);
+  const Result result = read(std::string(kCudaSample) + kTopology + kLspci);
+  ASSERT_EQ(ids(result), (Strings{"p2p.broken", "pcie.slow_link"}));
+  EXPECT_EQ(result.findings[0].confidence, Confidence::confirmed);
+  EXPECT_TRUE(contains(result.findings[0].summary, "PIX"));
+  // By its address, since CUDA numbers these two in the other order. An idle link's speed says nothing.
+  EXPECT_EQ(result.findings[1].at.text("endpoint"), "gpu0");
+  EXPECT_FALSE(contains(result.findings[1].summary, "gpu1"));
+  const Result without = read(
+      kCudaSample + replaced(kLspci, "TransBlk- ReqRedir+ CmpltRedir+", "TransBlk- ReqRedir- CmpltRedir-"));
+  EXPECT_EQ(without.findings[0].causes.back().verdict, Verdict::ruled_out);
+}
+
+TEST(Nvbandwidth, DataFlowsAgainstTheArrowsOfPeerTests) {
+  EXPECT_DOUBLE_EQ(figure(read(kNvbandwidth), "bandwidth", {{"src", "gpu0"}, {"dst", "gpu1"}}).value, 41e9);
+  EXPECT_DOUBLE_EQ(figure(read(kNvbandwidthJson), "bandwidth", {{"src", "gpu1"}, {"dst", "gpu0"}}).value,
+                   41e9);
+  EXPECT_EQ(figure(read(kNvbandwidth), "bandwidth", {{"src", "host"}, {"traffic", "two_way"}})
+                .conventions.directions,
+            Directions::one);
+}
+
+TEST(Csv, AsSpreadsheetsSaveIt) {
+  const Result result = read(kCsv);
+  EXPECT_DOUBLE_EQ(figure(result, "latency", {{"bytes", 4096}, {"fabric", "a;b"}}).value, 0.25e-3);
+  EXPECT_DOUBLE_EQ(figure(result, "latency", {{"bytes", 1 << 20}}).value, 1.2505);
+  for (const char* text :
+       {"bytes,latency_us\n\"1,024\",2.5\n", "size\ttime in µs\n1 KiB\t2,5\n",
+        "| Size [B] | Time |\n|---|---|\n| 1 024 | 2.5 us |\n", "#bytes;t/us\n1.024;2,5E+00\n"}) {
+    EXPECT_DOUBLE_EQ(figure(read(text), "latency", {{"bytes", 1024}}).value, 2.5e-6) << text;
+  }
+}
+
+TEST(Csv, NothingIsGuessed) {
+  EXPECT_TRUE(contains(refusal("bytes,time\n1,2.5\n"), "in:1: the column 'time' has no unit"));
+  EXPECT_TRUE(contains(refusal("size,time (us)\n1,2.5\n"), "the column 'size' has no unit"));
+  EXPECT_TRUE(
+      contains(refusal("bytes;time (us)\n1;1,250\n"), "in:2: '1,250' could have decimals or thousands"));
+  EXPECT_TRUE(contains(refusal("bytes,time (us)\n1,2,5\n"), "in:2: this row has 3 cells"));
+  EXPECT_TRUE(contains(refusal("bytes;time (us)\n1;2,5\n2;2.5\n"), "another decimal mark"));
+  EXPECT_TRUE(contains(refusal("bytes,time (us)\n1,2\n2,#DIV/0!\n"), "is not a number"));
+  EXPECT_DOUBLE_EQ(values(read("bytes;time (s)\n1;1,250\n", {"decimal=comma"})).at(0), 1.25);
+}
+
+}  // namespace
+}  // namespace hopscope

@@ -1,0 +1,121 @@
+#include "common/statistics.hpp"
+#include "worker/limits.hpp"
+#include "worker/sampler.hpp"
+
+#include <gtest/gtest.h>
+
+#include <fstream>
+#include <random>
+
+namespace hopscope {
+namespace {
+
+// A loop on a clock of its own.
+struct FakeLoop {
+  std::function<double(uint64_t)> cost_s;
+  double now_s = 0;
+
+  std::optional<Sampled> sample(const StoppingRule& rule = {}) {
+    const hs_loop loop{sizeof(hs_loop),
+                       this,
+                       [](void* user, uint64_t iterations) {
+                         auto& self = *static_cast<FakeLoop*>(user);
+                         const double time_s = self.cost_s(iterations);
+                         self.now_s += time_s;
+                         return time_s;
+                       },
+                       nullptr,
+                       [](void* user) { return static_cast<FakeLoop*>(user)->now_s; },
+                       0,
+                       0};
+    return sample_loop(loop, rule);
+  }
+};
+
+TEST(Sampler, BatchesUntilTheTimerNoLongerCountsAndIgnoresAColdStart) {
+  bool cold = true;
+  const auto sampled =
+      FakeLoop{[&](uint64_t n) {
+        return (std::exchange(cold, false) ? 5e-3 : 0) + 50e-9 + static_cast<double>(n) * 1e-9;
+      }}.sample();
+  EXPECT_NEAR(median(sampled->values), 1e-9, 1e-12);
+  EXPECT_EQ(sampled->stop, HS_STOP_PRECISION);
+}
+
+TEST(Sampler, SaysWhenTheBudgetEndedIt) {
+  std::mt19937_64 random(1);
+  FakeLoop loop{[&](uint64_t n) {
+    return static_cast<double>(n) * 1e-3 * std::lognormal_distribution(0.0, 1.0)(random);
+  }};
+  EXPECT_EQ(loop.sample()->stop, HS_STOP_BUDGET);
+  EXPECT_NEAR(loop.now_s, 0.1, 0.02);
+}
+
+TEST(Sampler, TakesTheLeastSamplesEvenPastTheBudget) {
+  EXPECT_EQ(FakeLoop{[](uint64_t) { return 1.0; }}.sample()->values.size(), 9U);
+}
+
+TEST(Sampler, EndsOnALoopThatCostsNothingOrGivesUp) {
+  EXPECT_TRUE(FakeLoop{[](uint64_t) { return 0.0; }}.sample());
+  EXPECT_FALSE(FakeLoop{[](uint64_t) { return -1.0; }}.sample());
+}
+
+// Stopping when the interval looks tight favours lucky streaks, so this tests the two together.
+TEST(Sampler, ItsIntervalCoversTheTrueMedianOfSkewedSamples) {
+  std::mt19937_64 random(2);
+  for (const double scale : {0.02, 0.08, 0.3}) {
+    constexpr int kPoints = 1500;
+    int covered = 0;
+    for (int point = 0; point < kPoints; ++point) {
+      const auto sampled =
+          FakeLoop{[&](uint64_t n) {
+            return static_cast<double>(n) * 1e-3 * (1 + scale * std::exponential_distribution(1.0)(random));
+          }}.sample();
+      const MedianInterval interval = median_interval(sampled->values);
+      const double truth = 1e-3 * (1 + scale * std::log(2.0));
+      covered += interval.low <= truth && truth <= interval.high ? 1 : 0;
+    }
+    std::printf("skew %.2f: the interval covers the median %.1f%% of the time\n", scale,
+                100.0 * covered / kPoints);
+    EXPECT_GT(covered, 0.93 * kPoints) << scale;
+    EXPECT_LT(covered, 0.985 * kPoints) << scale;
+  }
+}
+
+Path make_root(const std::string& name, const std::vector<std::pair<std::string, std::string>>& files) {
+  Path root = Path(testing::TempDir()) / ("hopscope-" + name + std::to_string(getpid()));
+  for (const auto& [path, text] : files) {
+    std::filesystem::create_directories((root / path).parent_path());
+    std::ofstream(root / path) << text;
+  }
+  return root;
+}
+
+TEST(Limits, TheTightestEnclosingCgroupHoldsInVersion2) {
+  const Path root = make_root("v2", {{"proc/meminfo", "MemAvailable: 64000000 kB\n"},
+                                     {"proc/self/cgroup", "0::/job/step\n"},
+                                     {"sys/fs/cgroup/job/step/memory.max", "max\n"},
+                                     {"sys/fs/cgroup/job/step/cpu.max", "max 100000\n"},
+                                     {"sys/fs/cgroup/job/memory.max", "4000000000\n"},
+                                     {"sys/fs/cgroup/job/memory.current", "3000000000\n"},
+                                     {"sys/fs/cgroup/job/memory.stat", "anon 1\ninactive_file 1000000000\n"},
+                                     {"sys/fs/cgroup/job/cpu.max", "150000 100000\n"}});
+  EXPECT_NEAR(static_cast<double>(available_memory_bytes(root)), 1.9e9, 0.03e9);
+  EXPECT_EQ(cpu_quota(root), 1.5);
+  std::filesystem::remove_all(root);
+}
+
+TEST(Limits, AContainersOwnRootHoldsInVersion1) {
+  const Path root =
+      make_root("v1", {{"proc/meminfo", "MemAvailable: 64000000 kB\n"},
+                       {"proc/self/cgroup", "4:memory:/docker/abc\n2:cpu,cpuacct:/docker/abc\n"},
+                       {"sys/fs/cgroup/memory/memory.limit_in_bytes", "1000000000\n"},
+                       {"sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n"},
+                       {"sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n"}});
+  EXPECT_NEAR(static_cast<double>(available_memory_bytes(root)), 0.94e9, 0.02e9);
+  EXPECT_EQ(cpu_quota(root), std::nullopt);
+  std::filesystem::remove_all(root);
+}
+
+}  // namespace
+}  // namespace hopscope
