@@ -1,6 +1,7 @@
 add_subdirectory(stream)
 add_subdirectory(cuda_p2p)
 if(MPI_CXX_FOUND)
+  set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME mpi)
   add_subdirectory(mpi_shm)
   add_subdirectory(mpi_net)
   add_subdirectory(gatherv)

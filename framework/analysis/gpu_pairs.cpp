@@ -69,11 +69,18 @@ std::vector<GpuNode> gpu_nodes(const Result& result) {
   std::vector<GpuNode> nodes;
   for (const Run* run : subjects(result)) {
     Figures figures;
-    double largest_bytes = 0;
+    std::map<double, size_t> figures_at;
     for (const Measurement& m : run->measurements) {
       if (m.conventions.operation != Operation::gpu_copy || !is_gpu_link(m.at)) continue;
       figures.push_back(&m);
-      largest_bytes = std::max(largest_bytes, bytes_of(m));
+      if (m.unit == "B/s") ++figures_at[bytes_of(m)];
+    }
+    // The largest size that most links have: a broken one has only its trial's.
+    double largest_bytes = 0;
+    size_t most = 0;
+    for (const auto& [bytes, count] : figures_at) {
+      if (count >= most) largest_bytes = bytes;
+      most = std::max(most, count);
     }
     if (figures.empty() && facts_of(*run, "stall").empty()) continue;
     // Copy-engine writes are what every tool measures; reads and kernels stand in where they are all.

@@ -115,8 +115,11 @@ std::vector<Step> find_steps(const std::vector<SizeTime>& points) {
     if (agreed_s / explained_s < (is_last ? 1.5 : 1) * least_jump ||
         all[index].time_s < least_jump * before.back().time_s)
       continue;
-    steps.push_back(
-        {index, expected_s, agreed_s / expected_s, lasting_share(all.first(index), all.subspan(index))});
+    double added_s = INFINITY;
+    for (size_t i = index; i < std::min(index + kWindow, all.size()); ++i)
+      added_s = std::min(added_s, all[i].time_s - line.at(all[i].bytes));
+    steps.push_back({index, expected_s, agreed_s / expected_s, added_s,
+                     lasting_share(all.first(index), all.subspan(index))});
     piece_start = index;
   }
   return steps;

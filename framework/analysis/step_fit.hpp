@@ -16,6 +16,7 @@ struct Step {
   size_t index;       // of the first point after it
   double expected_s;  // there, on the line before
   double jump;        // the time there over the expected one, as far as the points after it agree
+  double added_s;     // the least time that it adds to any of the next few points
   double lasting;     // the throughput that it ever regains, over its earlier peak
 };
 

@@ -52,7 +52,8 @@ std::vector<Figures> sweeps_of(const Run& run) {
 
 // TCP's delayed acknowledgement waits 40 ms or more, and no copy or handshake adds milliseconds.
 bool is_stall(const SeenStep& step) {
-  return step.jump >= 8 && (step.jump - 1) * step.expected_s >= 2e-3 && step.above->at.text("path") != "shm";
+  return step.jump >= 8 && step.added_s >= std::max(2e-3, 4 * step.expected_s) &&
+         step.above->at.text("path") != "shm";
 }
 
 // Fresh pages fault once each, or once each 2 MiB with huge pages.
@@ -141,7 +142,7 @@ StepSurvey survey_steps(const Result& result) {
       for (const Measurement* m : sweep) points.push_back({bytes_of(*m), *time_of(*m)});
       for (const Step& step : find_steps(points)) {
         seen.push_back({run, sweep[step.index - 1], sweep[step.index], step.expected_s, step.jump,
-                        step.lasting, sweep.size() - step.index});
+                        step.added_s, step.lasting, sweep.size() - step.index});
       }
     }
   }

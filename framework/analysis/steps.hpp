@@ -11,7 +11,8 @@ struct SeenStep {
   const Measurement* above;  // the first after it
   double expected_s;         // at `above`
   double jump;
-  double lasting;  // see Step
+  double added_s;  // these three: see Step
+  double lasting;
   size_t points_after;
   Severity severity = Severity::info;
   Strings causes = {};  // most likely first

@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 
+#include "protocol/node_type.hpp"
 #include "result/store.hpp"
 
 namespace hopscope {
@@ -7,7 +8,10 @@ namespace hopscope {
 Catalog open_catalog(const Arguments& arguments, const Site& site) {
   std::vector<Path> folders = site.plugin_dirs;
   for (const std::string& folder : arguments.all("plugin-dir")) folders.emplace_back(folder);
-  return Catalog(folders);
+  return {folders, [&](const std::string& stem) {
+            const NodeType node = node_type_of(identify_host(), site.node_types);
+            return node.problem.empty() && node.enables(stem);
+          }};
 }
 
 Severity failing_severity(const Arguments& arguments) {

@@ -52,6 +52,10 @@ void print_plan(const Console& console, const Description& description, const Si
                         Style::bold);
       continue;
     }
+    if (spec.plugin.library.empty()) {
+      console.paragraph(spec.name + ": ", "this install did not build " + spec.plugin.name, Style::bold);
+      continue;
+    }
     total_s += estimate_duration_s(spec);
     console.paragraph(spec.name + ": ",
                       fmt::format("{} ({}) on {}, {}, about {}", spec.plugin.name, join(spec.job.tests),

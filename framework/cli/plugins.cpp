@@ -54,15 +54,16 @@ int plugins(const Arguments& arguments) {
   const Console console(stdout);
   const Site site = read_site(arguments.text("site"));
   if (arguments.has("check")) return check_plugin(console, arguments.text("check"), site) ? 0 : 1;
-  Catalog catalog = open_catalog(arguments, site);
+  const Catalog catalog = open_catalog(arguments, site);
   const NodeType node = node_type_of(identify_host(), site.node_types);
   if (!arguments.operands.empty()) {
-    print_details(console, catalog.find(arguments.operands.front()), node);
+    const Plugin plugin = catalog.find(arguments.operands.front());
+    if (plugin.library.empty()) refuse("this install did not build {}", plugin.name);
+    print_details(console, plugin, node);
     return 0;
   }
   std::vector<Strings> rows{{"plugin", "version", "state"}};
-  for (const Plugin& plugin :
-       catalog.all([&](const std::string& stem) { return node.problem.empty() && node.enables(stem); })) {
+  for (const Plugin& plugin : catalog.all()) {
     rows.push_back({plugin.name, plugin.manifest.text("version"), state_of(plugin, node)});
     if (!plugin.manifest.empty())
       rows.push_back({"", "", fmt::format("tests: {}", join(names_in(plugin.manifest.list("tests"))))});

@@ -46,7 +46,7 @@ int run(const Arguments& arguments) {
   const double start_s = clock_s();
   const Path config = arguments.operands.front();
   const Site site = read_site(arguments.text("site"));
-  Catalog catalog = open_catalog(arguments, site);
+  const Catalog catalog = open_catalog(arguments, site);
   Description description = read_description(config, arguments.all("set"), site, catalog);
   keep_only(description.runs, arguments.all("only"));
   const Launcher launcher = choose_launcher(arguments.text("launcher"), site);

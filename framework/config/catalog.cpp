@@ -62,7 +62,7 @@ Object inspect_plugin(const Path& library) {
                                       status ? "failed: it " + describe_exit(*status) : "did not finish")}};
 }
 
-Catalog::Catalog(std::vector<Path> folders) {
+Catalog::Catalog(std::vector<Path> folders, const std::function<bool(const std::string&)>& may_load) {
   for (const Path& folder : folders) {
     if (!fs::is_directory(folder)) refuse("the plugin folder {} does not exist", folder.string());
   }
@@ -75,11 +75,14 @@ Catalog::Catalog(std::vector<Path> folders) {
     }
   }
   for (const Path& library : libraries) plugins_.push_back(read_plugin(library));
-}
 
-const std::vector<Plugin>& Catalog::all(const std::function<bool(const std::string&)>& may_load) {
   for (Plugin& plugin : plugins_) {
-    if (!plugin.manifest.empty() || !plugin.problem.empty() || !may_load(plugin.name)) continue;
+    if (!plugin.manifest.empty() || !plugin.problem.empty()) continue;
+    if (!may_load(plugin.name)) {
+      plugin.problem = plugin.library.string() +
+                       " has no manifest beside it, and this node's type does not allow loading it";
+      continue;
+    }
     const Object answer = inspect_plugin(plugin.library);
     plugin.manifest = answer.object("manifest");
     if (plugin.manifest.empty()) plugin.problem = answer.text("unavailable");
@@ -98,19 +101,18 @@ const std::vector<Plugin>& Catalog::all(const std::function<bool(const std::stri
     }
   }
   std::ranges::stable_sort(plugins_, {}, &Plugin::name);
-  return plugins_;
 }
 
-Plugin Catalog::find(const std::string& name) {
-  const bool known = std::ranges::find(plugins_, name, &Plugin::name) != plugins_.end();
+Plugin Catalog::find(const std::string& name) const {
   Strings names;
   const Plugin* unusable = nullptr;
-  for (const Plugin& plugin : all([&](const std::string& stem) { return !known || stem == name; })) {
+  for (const Plugin& plugin : plugins_) {
     if (plugin.name == name && plugin.problem.empty()) return plugin;
     if (plugin.name == name) unusable = &plugin;
     add_once(names, plugin.name);
   }
   if (unusable != nullptr) throw InputError(unusable->problem);
+  if (is_built_in_plugin(name)) return {name, {}, {{"name", name}, {"tests", List{Object{{"name", "any"}}}}}};
   refuse("no plugin '{}' is installed{}", name, suggest(name, names));
 }
 

@@ -9,12 +9,16 @@ namespace hopscope {
 struct Plugin {
   std::string name;
   Path library;
-  Object manifest = {};      // see worker/library.cpp; empty until it has been read or asked for
+  Object manifest = {};      // see worker/library.cpp
   std::string problem = {};  // why it cannot be used at all
 };
 
 // The "name" of each object in a list, such as a manifest's tests.
 Strings names_in(const List& declarations);
+
+inline bool is_built_in_plugin(const std::string& name) {
+  return has({"stream", "mpi_shm", "mpi_net", "gatherv", "cuda_p2p"}, name);
+}
 
 Path worker_path();
 
@@ -24,13 +28,14 @@ Object inspect_plugin(const Path& library);
 
 class Catalog {
  public:
-  // Looks in `folders` and among the built-in plugins.
-  explicit Catalog(std::vector<Path> folders);
+  // Looks in `folders` and among the built-in plugins. A library without a manifest has to be loaded,
+  // by a worker, and is only if `may_load` its file's stem.
+  Catalog(std::vector<Path> folders, const std::function<bool(const std::string&)>& may_load);
 
-  // Throws InputError if there is no such plugin, or if it has a problem.
-  Plugin find(const std::string& name);
-  // A library without a manifest is loaded, by a worker, if `may_load` its file's stem.
-  const std::vector<Plugin>& all(const std::function<bool(const std::string&)>& may_load);
+  // Throws InputError if there is no such plugin, or if it has a problem. One of hopscope's own that
+  // this install lacks comes without a library: shipped configs name them all.
+  [[nodiscard]] Plugin find(const std::string& name) const;
+  [[nodiscard]] const std::vector<Plugin>& all() const { return plugins_; }
 
  private:
   std::vector<Plugin> plugins_;

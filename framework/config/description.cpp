@@ -131,12 +131,19 @@ void read_placement(const Entry& run, const Path& file, RunSpec& spec) {
   }
 }
 
-RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, Catalog& catalog) {
+RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, const Catalog& catalog) {
   const Entry& plugin_name = (own.find("plugin") != nullptr ? own : defaults).require("plugin");
   const std::string& wanted = plugin_name.text();
   RunSpec spec = default_run(plugin_name.here([&] { return catalog.find(wanted); }));
   spec.name = name_of_run(own, defaults);
   spec.where = own.where;
+  if (spec.plugin.library.empty()) {
+    // Without a manifest its parameters cannot be checked. It will be skipped, so limits on it cannot pass.
+    own.allow_only(run_keys(), "run key");
+    const Entry* required = (own.find("required") != nullptr ? own : defaults).find("required");
+    spec.required = (required != nullptr && required->flag()) || own.find("expect") != nullptr;
+    return spec;
+  }
   const Object& manifest = spec.plugin.manifest;
   const Strings parameters = param_names(manifest);
   for (const Entry& key : own.members()) {
@@ -179,7 +186,7 @@ RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, Cata
   return spec;
 }
 
-void apply_site(const Site& site, Catalog& catalog, RunSpec& spec) {
+void apply_site(const Site& site, const Catalog& catalog, RunSpec& spec) {
   spec.job.node_types = site.node_types;
   for (const Entry& table : site.limits) {
     const Entry* test = table.find("test");
@@ -187,6 +194,8 @@ void apply_site(const Site& site, Catalog& catalog, RunSpec& spec) {
     const bool left_out = test != nullptr && !has(spec.job.tests, test->text()) &&
                           has(names_in(spec.plugin.manifest.list("tests")), test->text());
     if (table.require("run").text() != spec.name || left_out) continue;
+    spec.required |= spec.plugin.library.empty();
+    if (spec.plugin.library.empty()) continue;
     const Entry limit = without(table, [](const Entry& key) { return key.name == "run"; });
     std::ranges::move(read_expectation(limit, site.file, spec.name, spec.job.tests),
                       std::back_inserter(spec.expectations));
@@ -194,12 +203,11 @@ void apply_site(const Site& site, Catalog& catalog, RunSpec& spec) {
   // A misspelt name would silently turn the real plugin off. One that is like nothing installed may
   // just be absent from this install.
   Strings installed;
-  for (const Plugin& plugin : catalog.all([](const std::string&) { return false; }))
-    installed.push_back(plugin.name);
+  for (const Plugin& plugin : catalog.all()) installed.push_back(plugin.name);
   for (const Entry& name : site.enabled_plugins) {
     const std::string nearest = suggest(name.text(), installed);
-    const bool absent_built_in = has({"stream", "mpi_shm", "mpi_net", "gatherv", "cuda_p2p"}, name.text());
-    if (!has(installed, name.text()) && !absent_built_in && contains(nearest, "did you mean"))
+
+    if (!has(installed, name.text()) && !is_built_in_plugin(name.text()) && contains(nearest, "did you mean"))
       name.fail(fmt::format("no plugin '{}' is installed{}", name.text(), nearest));
   }
 }
@@ -231,7 +239,8 @@ Strings read_hosts(const std::string& list) {
   return names;
 }
 
-Description read_description(const Path& file, const Strings& overrides, const Site& site, Catalog& catalog) {
+Description read_description(const Path& file, const Strings& overrides, const Site& site,
+                             const Catalog& catalog) {
   const Entry root = read_toml(file);
   for (const Entry& key : root.members()) {
     if (has(run_keys(), key.name))
@@ -264,7 +273,10 @@ Description read_description(const Path& file, const Strings& overrides, const S
     apply_site(site, catalog, spec);
     for (const std::string& name : param_names(spec.plugin.manifest)) add_once(declared, name);
   }
-  table_or_empty(defaults, "params").allow_only(declared, "parameter");
+  if (std::ranges::none_of(description.runs,
+                           [](const RunSpec& spec) { return spec.plugin.library.empty(); })) {
+    table_or_empty(defaults, "params").allow_only(declared, "parameter");
+  }
   return description;
 }
 

@@ -29,7 +29,8 @@ struct Description {
 };
 
 // `overrides` are RUN.KEY=VALUE. Throws InputError.
-Description read_description(const Path& file, const Strings& overrides, const Site& site, Catalog& catalog);
+Description read_description(const Path& file, const Strings& overrides, const Site& site,
+                             const Catalog& catalog);
 
 // A run of a plugin in which nothing is set.
 RunSpec default_run(Plugin plugin);

@@ -22,12 +22,12 @@ void import_simple_p2p(Paste& paste) {
     }
     if (timed) {
       // It copies back and forth in turn, and its GB is 2^30 bytes.
-      const std::string& rate = line.words.back();
+      const std::string rate(trim(line.spaced.substr(line.spaced.rfind(':') + 1)));
       add_figure(*run,
                  make_measurement("peer", "bandwidth", 0,
                                   {.operation = Operation::gpu_copy, .statistic = Statistic::mean},
                                   Object(pair).set("peer_access", true)),
-                 rate.substr(0, rate.size() - 4), 0x1p30);
+                 trim(rate.substr(0, rate.size() - 4)), 0x1p30);
     }
     if ((wrong || line.spaced == "Test failed!") && facts_of(*run, "corruption").empty()) {
       run->facts.push_back(

@@ -48,6 +48,9 @@ Launcher choose_launcher(const std::string& chosen, const Site& site) {
                            : !site.launcher.empty() ? site.launcher
                            : in_allocation()        ? "srun"
                                                     : "mpiexec";
+  // For an MPI that was built against but is not loaded now, such as one in a conda environment.
+  if (!std::string_view(HOPSCOPE_MPI_BIN).empty())
+    setenv("PATH", (variable("PATH") + ":" HOPSCOPE_MPI_BIN).c_str(), 1);
   Launcher launcher{kind, kind == "srun" ? "srun" : "mpiexec", {}};
   // The site's command and arguments are for its own kind of launcher.
   if (kind == site.launcher && !site.launcher_command.empty()) launcher.command = site.launcher_command;

@@ -23,7 +23,8 @@ Views views_of(const Run& run) {
   for (Figures& group : group_by(figures_of(run), {"src", "dst", "link_class"})) {
     Matrix matrix{distinct(group, "src"), distinct(group, "dst"), {}};
     if (group.size() > 2 && matrix.sources.size() > 1 && matrix.destinations.size() > 1 &&
-        group.front()->at.text("path") != "local" && !has(matrix.sources, "host")) {
+        group.front()->at.text("path") != "local" && !has(matrix.sources, "host") &&
+        !has(matrix.sources, "all")) {
       matrix.cells = std::move(group);
       views.matrices.push_back(std::move(matrix));
     } else {

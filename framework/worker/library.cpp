@@ -20,9 +20,10 @@ const hs_plugin* find_table(const std::string& path) {
     library.load(path, boost::dll::load_mode::rtld_now | boost::dll::load_mode::rtld_global);
   } catch (const std::exception& error) {
     const std::string what = error.what();
-    const size_t start = what.find("dlerror: ");
+    // Boost puts dlerror()'s text in brackets: "... (dlerror system message: TEXT): ...".
+    const size_t start = what.find(": ", what.find("(dlerror"));
     const std::string reason =
-        start == std::string::npos ? what : what.substr(start + 9, what.rfind("): ") - start - 9);
+        start == std::string::npos ? what : what.substr(start + 2, what.rfind(')') - start - 2);
     const std::string file = reason.substr(0, reason.find(':'));
     if (contains(reason, "cannot open shared object") && file != path)
       refuse("{} needs the library {}, which is not on this node", path, file);

@@ -197,6 +197,10 @@ int supervise(const std::string& encoded_job) {
     end = end_without_probe(Status::failed, node.problem);
   } else if (!node.enables(job.plugin)) {
     end = end_without_probe(Status::skipped, node.refusal(job.plugin)).set("disabled", true);
+  } else if (job.library.empty()) {
+    end = end_without_probe(Status::skipped,
+                            fmt::format("this install did not build {}, which needs {}", job.plugin,
+                                        job.plugin.starts_with("cuda") ? "CUDA" : "MPI"));
   } else if (!job.network_model.empty()) {
     const Simulation simulation(job);
     end = Supervisor(job, simulation.command(), output).watch();

@@ -28,10 +28,20 @@ class Cluster:
             subprocess.run(["ip", "netns", "add", self.prefix + "head"], capture_output=True, check=True)
         except (OSError, subprocess.CalledProcessError):
             pytest.skip("no privilege to make network namespaces, or no iproute2")
-        self.on("head", "ip link add br0 type bridge", "ip addr add 10.77.0.254/24 dev br0", "ip link set br0 up", "ip link set lo up")
+        self.on(
+            "head",
+            "ip link add br0 type bridge",
+            "ip addr add 10.77.0.254/24 dev br0",
+            "ip link set br0 up",
+            "ip link set lo up",
+        )
         for host in self.hosts:
             sh("ip", "netns", "add", self.prefix + host)
-            self.on("head", f"ip link add {host} type veth peer name eth0 netns {self.prefix}{host}", f"ip link set {host} master br0 up")
+            self.on(
+                "head",
+                f"ip link add {host} type veth peer name eth0 netns {self.prefix}{host}",
+                f"ip link set {host} master br0 up",
+            )
             self.on(host, f"ip addr add {self.address(host)}/24 dev eth0", "ip link set eth0 up", "ip link set lo up")
         self.rsh = self.hopscope.write("rsh", RSH.format(folder=self.hopscope.folder, prefix=self.prefix))
         self.rsh.chmod(0o755)
@@ -54,8 +64,17 @@ class Cluster:
         if to is None:
             return self.on(host, f"tc qdisc add dev eth0 root {limit}")
         # A second interface, and a route through it, single the pair out without a classifier.
-        self.on("head", f"ip link add {host}x type veth peer name eth1 netns {self.prefix}{host}", f"ip link set {host}x master br0 up")
-        return self.on(host, "ip link set eth1 up", f"tc qdisc add dev eth1 root {limit}", f"ip route add {self.address(to)} dev eth1 src {self.address(host)}")
+        self.on(
+            "head",
+            f"ip link add {host}x type veth peer name eth1 netns {self.prefix}{host}",
+            f"ip link set {host}x master br0 up",
+        )
+        return self.on(
+            host,
+            "ip link set eth1 up",
+            f"tc qdisc add dev eth1 root {limit}",
+            f"ip route add {self.address(to)} dev eth1 src {self.address(host)}",
+        )
 
     def run(self, *runs, site="", env=None, args=(), **options):
         launcher = f'["-launcher", "rsh", "-launcher-exec", "{self.rsh}", "-localhost", "10.77.0.254"]'

@@ -120,7 +120,9 @@ class Hopscope:
         )
         seconds = time.monotonic() - start
         print(done.stdout, done.stderr)
-        return Ran(done.returncode, done.stdout, done.stderr, seconds, self.stored() if self.output in arguments else None)
+        return Ran(
+            done.returncode, done.stdout, done.stderr, seconds, self.stored() if self.output in arguments else None
+        )
 
     def stored(self):
         if not self.output.exists():

@@ -22,13 +22,19 @@ def link_alarms(ran):
 
 
 def test_a_clean_cluster(cluster):
-    pair = {"name": "pair", "plugin": "mpi_net", "params": {"tests": ["pingpong", "bibandwidth", "message_rate"], "sizes": 8}}
+    pair = {
+        "name": "pair",
+        "plugin": "mpi_net",
+        "params": {"tests": ["pingpong", "bibandwidth", "message_rate"], "sizes": 8},
+    }
     ran = cluster.run(ALL_PAIRS, pair)
     assert (ran.status, link_alarms(ran)) == (0, [])
     assert len(ran.figures(metric="bandwidth", load="concurrent", path="net")) == 20
     assert len(ran.figures(metric="latency", load="concurrent")) == 10
     assert ran.facts("schedule")[0]["rounds"] == 5
-    assert {(fact["host"], fact["interface"]) for fact in ran.facts("transport")} == {(host, "eth0") for host in cluster.hosts}
+    assert {(fact["host"], fact["interface"]) for fact in ran.facts("transport")} == {
+        (host, "eth0") for host in cluster.hosts
+    }
     assert {fact["rate"] for fact in ran.facts("nic")} == {1.25e9}
     assert len(ran.figures("pair", src="n1", dst="n2")) == 3
     # Ranks that spun while they waited would make a message wait for a time slice.

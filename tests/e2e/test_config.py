@@ -114,11 +114,13 @@ def test_a_dry_run_shows_types_commands_and_time(hopscope):
     assert "Nothing was started" in ran.out
 
 
-@pytest.mark.parametrize("config", sorted(set((ROOT / "configs").glob("*.toml")) - {ROOT / "configs/site.toml"}), ids=str)
+@pytest.mark.parametrize(
+    "config", sorted(set((ROOT / "configs").glob("*.toml")) - {ROOT / "configs/site.toml"}), ids=str
+)
 def test_shipped_configs_are_valid(hopscope, config):
     ran = hopscope("run", config, "--dry-run")
-    if "is installed" in ran.err or "not built for simulation" in ran.err:
-        pytest.skip("this build lacks one of its plugins")
+    if "not built for simulation" in ran.err:
+        pytest.skip("built without SimGrid")
     assert ran.status == 0
 
 

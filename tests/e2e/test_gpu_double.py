@@ -54,7 +54,11 @@ def test_the_broken_switch(machine, readable, confidence, acs):
     ran = machine("broken_switch", acs=True, readable=readable)
     assert (ran.status, ran.alarms) == (1, ["p2p.broken"])
     (finding,) = ran.findings("p2p.broken")
-    assert (finding["links"], finding["confidence"], finding["causes"][0]["id"]) == (PXB_PAIRS, confidence, "acs_redirect")
+    assert (finding["links"], finding["confidence"], finding["causes"][0]["id"]) == (
+        PXB_PAIRS,
+        confidence,
+        "acs_redirect",
+    )
     assert "8 PXB pairs" in ran.text
     assert "NVLink is not the cause" in ran.text
     assert {link["acs_redirect"] for link in ran.facts("link")} == {acs}

@@ -49,7 +49,9 @@ def test_the_eager_limit_is_found_and_moved(hopscope):
 
 
 def test_tcp_within_a_node(hopscope):
-    ran = hopscope.run(shm(sizes=[8, 1024]), args=["--investigate"], env={"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo"})
+    ran = hopscope.run(
+        shm(sizes=[8, 1024]), args=["--investigate"], env={"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo"}
+    )
     (finding,) = ran.findings("transport.slow_path")
     assert (finding["severity"], finding["confidence"]) == ("warning", "confirmed")
     assert "UCX_TLS=all" in finding["advice"]

@@ -18,7 +18,9 @@ def memory_gib():
 @needs_mpi
 @needs_two_cpus
 def test_the_main_job(hopscope):
-    ran = hopscope.run(ROOT / "configs/quick.toml", env={"UCX_LOG_LEVEL": "warn", "UCX_KEY": "s3cret", "OTHER": "s3cret"})
+    ran = hopscope.run(
+        ROOT / "configs/quick.toml", env={"UCX_LOG_LEVEL": "warn", "UCX_KEY": "s3cret", "OTHER": "s3cret"}
+    )
     assert ran.status == 0
     assert {run["status"] for run in ran.result["runs"]} == {"ok"}
     assert "\033" not in ran.out + ran.err
@@ -34,7 +36,9 @@ def test_the_main_job(hopscope):
 
 
 def test_a_terminal_gets_colour(hopscope):
-    config = hopscope.write("run.toml", '[[run]]\nplugin = "stream"\nparams = { tests = "read", array_size = "4KiB" }\n')
+    config = hopscope.write(
+        "run.toml", '[[run]]\nplugin = "stream"\nparams = { tests = "read", array_size = "4KiB" }\n'
+    )
     ours, theirs = pty.openpty()
     environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
     subprocess.run([PROGRAM, "run", config], stdout=theirs, env=environment, check=True)
@@ -55,7 +59,9 @@ def test_launches_keep_each_median_and_say_so(hopscope):
 
 
 def test_stream_sweeps_and_counts_as_stream_does(hopscope):
-    ran = hopscope.run(ROOT / "configs/memory.toml", args=["--set", "caches.point_budget=5ms", "--set", "threads.point_budget=5ms"])
+    ran = hopscope.run(
+        ROOT / "configs/memory.toml", args=["--set", "caches.point_budget=5ms", "--set", "threads.point_budget=5ms"]
+    )
     assert (ran.status, ran.alarms) == (0, [])
     assert ran.figures("threads", "triad")[0]["conventions"]["bytes"] == "read_plus_written"
     assert 1 in {m["at"]["threads"] for m in ran.figures("threads")}
@@ -91,8 +97,13 @@ def test_placements(hopscope):
     params = {"tests": "pingpong", "sizes": 8, "placement": ["nearest", "unbound"]}
     assert len(hopscope.run({"plugin": "mpi_shm", "params": params}).figures()) == 2
     two = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
-    ran = hopscope.run({"plugin": "mpi_shm", "params": {"sizes": 8, "placement": "matrix"}}, prefix=["taskset", "-c", two])
-    assert ran.run()["status"] == "skipped" or len(ran.figures(test="bandwidth")) == 2 * len(ran.figures(test="pingpong")) > 0
+    ran = hopscope.run(
+        {"plugin": "mpi_shm", "params": {"sizes": 8, "placement": "matrix"}}, prefix=["taskset", "-c", two]
+    )
+    assert (
+        ran.run()["status"] == "skipped"
+        or len(ran.figures(test="bandwidth")) == 2 * len(ran.figures(test="pingpong")) > 0
+    )
 
 
 @needs_mpi
@@ -115,7 +126,11 @@ def test_messages_past_2_gib(hopscope):
 )
 @needs_two_cpus
 def test_verification_catches_a_flipped_bit(hopscope, plugin, params):
-    run = {"plugin": plugin, "env": {"LD_PRELOAD": str(BUILD / "tests/libflip_byte.so")}, "params": {**params, "sizes": [4096, 8192]}}
+    run = {
+        "plugin": plugin,
+        "env": {"LD_PRELOAD": str(BUILD / "tests/libflip_byte.so")},
+        "params": {**params, "sizes": [4096, 8192]},
+    }
     ran = hopscope.run(run)
     assert (ran.status, ran.alarms) == (1, ["data.corrupt"])
     assert {m["at"]["bytes"] for m in ran.figures()} == {8192}
@@ -137,13 +152,22 @@ def test_gatherv_times_the_root_for_every_distribution(hopscope):
     params = {"sizes": [8, 3000], "root": 1, "distributions": ["equal", "random", "ramp", "spike", "mostly_empty"]}
     ran = hopscope.run({"plugin": "gatherv", "point_budget": "2ms", "params": params})
     assert (ran.status, len(ran.figures(metric="latency")), len(ran.figures(metric="first_call"))) == (0, 42, 5)
-    assert all(m["conventions"]["ranks"] == "root" and m["details"]["mean_over_ranks_s"] > 0 for m in ran.figures(metric="latency"))
+    assert all(
+        m["conventions"]["ranks"] == "root" and m["details"]["mean_over_ranks_s"] > 0
+        for m in ran.figures(metric="latency")
+    )
     assert "start-up" in ran.out
 
 
 @needs_mpi
 def test_the_algorithms_agree_with_mpi_gatherv():
-    assert "all agree" in sh("mpiexec", "-n", "4", BUILD / "tests/gatherv-property", env={**os.environ, "OMPI_MCA_rmaps_base_oversubscribe": "1"})
+    assert "all agree" in sh(
+        "mpiexec",
+        "-n",
+        "4",
+        BUILD / "tests/gatherv-property",
+        env={**os.environ, "OMPI_MCA_rmaps_base_oversubscribe": "1"},
+    )
 
 
 @needs_mpi
@@ -161,7 +185,9 @@ def test_the_algorithms_agree_with_mpi_gatherv_at_many_rank_counts(tmp_path):
     shutil.copy(BUILD / "tests/libgatherv-property-smpi.so", tmp_path / "test")
     # Sends that wait for their receive, as any MPI's may, would expose a deadlock.
     options = ["-no-privatize", "--cfg=smpi/simulate-computation:no", "--cfg=smpi/send-is-detached-thresh:0"]
-    assert "all agree" in sh("smpirun", "-np", 127, "-platform", "p.xml", "-hostfile", "hosts", *options, "./test", cwd=tmp_path)
+    assert "all agree" in sh(
+        "smpirun", "-np", 127, "-platform", "p.xml", "-hostfile", "hosts", *options, "./test", cwd=tmp_path
+    )
 
 
 @needs_simgrid

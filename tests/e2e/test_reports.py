@@ -22,8 +22,17 @@ def fleet_result(hosts, slow=None):
     at = [{"src": a, "dst": b, "path": "net"} for a in names for b in names if a != b]
     figure = {"test": "all_pairs", "metric": "bandwidth", "unit": "B/s"}
     figures = [{**figure, "value": rng.gauss(12e9, 2e8) / (8 if link["src"] == slow else 1), "at": link} for link in at]
-    run = {"name": "links", "plugin": "any", "source": "simulated", "status": "ok", "params": {}, "measurements": figures}
-    return json.dumps({"schema": "hopscope.result/1", "hosts": [{"name": name} for name in names], "runs": [run], "findings": []})
+    run = {
+        "name": "links",
+        "plugin": "any",
+        "source": "simulated",
+        "status": "ok",
+        "params": {},
+        "measurements": figures,
+    }
+    return json.dumps(
+        {"schema": "hopscope.result/1", "hosts": [{"name": name} for name in names], "runs": [run], "findings": []}
+    )
 
 
 def test_the_host_needs_neither_mpi_nor_cuda():
@@ -35,16 +44,28 @@ def test_explain_merges_files_and_standard_input(hopscope):
     ran = hopscope.explain(hopscope.keep("own.json"), "-", stdin=STEP)
     assert [run["source"] for run in ran.result["runs"]] == ["measured", "imported"]
     assert (ran.status, ran.findings("size.step")[0]["causes"][0]["id"]) == (0, "allocator_mmap")
-    assert hopscope.explain("-", "--assume", "buffers=reused", stdin=STEP).findings("size.step")[0]["causes"][0]["id"] == "cache_capacity"
+    assert (
+        hopscope.explain("-", "--assume", "buffers=reused", stdin=STEP).findings("size.step")[0]["causes"][0]["id"]
+        == "cache_capacity"
+    )
 
 
 def test_results_of_single_nodes_are_compared_as_a_fleet(hopscope):
     files = []
     for index, rate in enumerate([200, 201, 199, 120, 202, 200]):
         figure = {"test": "triad", "metric": "bandwidth", "unit": "B/s", "value": rate * 1e9, "at": {}}
-        run = {"name": "memory", "plugin": "any", "source": "simulated", "status": "ok", "hosts": [f"n{index}"], "measurements": [figure]}
+        run = {
+            "name": "memory",
+            "plugin": "any",
+            "source": "simulated",
+            "status": "ok",
+            "hosts": [f"n{index}"],
+            "measurements": [figure],
+        }
         host = {"name": f"n{index}", "node_type": "thin" if index < 5 else "fat"}
-        files.append(hopscope.write(f"{index}.json", json.dumps({"schema": "hopscope.result/1", "hosts": [host], "runs": [run]})))
+        files.append(
+            hopscope.write(f"{index}.json", json.dumps({"schema": "hopscope.result/1", "hosts": [host], "runs": [run]}))
+        )
     ran = hopscope.explain(*files, "--fail-on", "warning")
     assert [finding["at"]["endpoint"] for finding in ran.findings("endpoint.slow")] == ["n3"]
     assert "Failed nodes: n3" in ran.out
@@ -145,12 +166,18 @@ def test_the_page_in_a_browser(hopscope, hostile):
     command = [browser, *flags.split(), "--disable-sync", "--allow-file-access-from-files", "--dump-dom"]
     command += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={hopscope.folder}/profile"]
     command += ["--no-sandbox"] if os.geteuid() == 0 else []
-    dom = subprocess.run([*command, hopscope.write("inspector.html", INSPECTOR).as_uri()], capture_output=True, text=True, timeout=90, check=True)
+    dom = subprocess.run(
+        [*command, hopscope.write("inspector.html", INSPECTOR).as_uri()],
+        capture_output=True,
+        text=True,
+        timeout=90,
+        check=True,
+    )
     seen = json.loads(unquote(re.search("<body>(.*?)\n?</body>", dom.stdout, re.DOTALL)[1]))
     assert (seen["first"], seen["active"], seen["overflows"]) == ("Nothing critical: 3 warnings", 0, False)
     endpoint, step, own = seen["findings"]
     assert endpoint["beside"]
     assert step["beside"]
-    assert re.search("n000 -> n00.*GB/s", endpoint["hovers"][0])
+    assert re.search("n00. -> n00.: .* GB/s", endpoint["hovers"][0])
     assert "4 MiB: 1.00 ms" in step["hovers"][0]
     assert "<script>alert(1)</script>" in own["text"]

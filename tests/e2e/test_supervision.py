@@ -53,7 +53,9 @@ def test_a_daemon_that_a_plugin_starts_is_not_left(hopscope, plugin, rank):
 
 
 def start_hanging(hopscope, plugin):
-    config = hopscope.write("run.toml", toml_runs(faulty(name="done"), faulty("ignore_term", plugin), faulty(name="later")))
+    config = hopscope.write(
+        "run.toml", toml_runs(faulty(name="done"), faulty("ignore_term", plugin), faulty(name="later"))
+    )
     command = [PROGRAM, "run", config, "--plugin-dir", TEST_PLUGINS, "-o", hopscope.output]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True)
     wait_until(workers_left)
@@ -82,7 +84,9 @@ def test_workers_die_with_the_host(hopscope, plugin):
 
 
 def test_the_overall_budget_holds_and_names_what_overran(hopscope):
-    ran = hopscope.run(faulty("ignore_term", name="stuck"), faulty(name="next"), head='budget = "4s"\n', args=["--brief"])
+    ran = hopscope.run(
+        faulty("ignore_term", name="stuck"), faulty(name="next"), head='budget = "4s"\n', args=["--brief"]
+    )
     assert ran.status == 3
     assert ran.seconds < 4
     assert ran.out.count("\n") == 1
@@ -126,7 +130,9 @@ def test_a_request_beyond_the_cgroups_memory_is_refused(hopscope, cgroup):
     memory = cgroup("memory")
     (memory / "memory.limit_in_bytes").write_text(str(300 << 20))
     inside = ["sh", "-c", f'echo $$ > {memory}/cgroup.procs && exec "$@"', "sh"]
-    ran = hopscope.run({"plugin": "stream", "params": {"array_size": ["1MiB", "200MiB"], "tests": "read"}}, prefix=inside)
+    ran = hopscope.run(
+        {"plugin": "stream", "params": {"array_size": ["1MiB", "200MiB"], "tests": "read"}}, prefix=inside
+    )
     assert (ran.status, ran.run()["status"], len(ran.figures())) == (3, "failed", 1)
     assert "refused: this needs 600 MiB" in ran.run()["reason"]
 

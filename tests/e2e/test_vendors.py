@@ -25,7 +25,18 @@ def plugins(hopscope):
 
 def variant(plugins, name, *flags):
     source = ROOT / "tests/abi/variant.c"
-    sh("cc", "-shared", "-fPIC", f"-I{FROZEN}", f'-DNAME="{name}"', source, "-o", plugins / f"{name}.so", EXPORT_ONE, *flags)
+    sh(
+        "cc",
+        "-shared",
+        "-fPIC",
+        f"-I{FROZEN}",
+        f'-DNAME="{name}"',
+        source,
+        "-o",
+        plugins / f"{name}.so",
+        EXPORT_ONE,
+        *flags,
+    )
     return plugins / f"{name}.so"
 
 
@@ -71,14 +82,26 @@ def test_plugins_built_against_the_frozen_header_run(hopscope, plugins, compiler
     if not shutil.which(compiler):
         pytest.skip(f"{compiler} is not on PATH")
     # The frozen header comes first, and so hides today's.
-    options = ["-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-Wall", "-Werror", f"-I{FROZEN}", f"-I{ROOT}/sdk/include"]
+    options = [
+        "-O2",
+        "-shared",
+        "-fPIC",
+        "-fvisibility=hidden",
+        "-Wall",
+        "-Werror",
+        f"-I{FROZEN}",
+        f"-I{ROOT}/sdk/include",
+    ]
     sh(compiler, *flags, *options, ROOT / "sdk/examples" / source, "-o", plugins / "built.so", EXPORT_ONE)
     assert hopscope("plugins", "--check", plugins / "built.so").status == 0
 
 
 def test_a_later_minor_version_with_longer_tables_runs(hopscope, plugins):
     variant(plugins, "later")
-    assert [(m["test"], m["value"]) for m in run_from(hopscope, plugins, "later").figures()] == [("first", 1), ("second", 2)]
+    assert [(m["test"], m["value"]) for m in run_from(hopscope, plugins, "later").figures()] == [
+        ("first", 1),
+        ("second", 2),
+    ]
 
 
 def test_each_unusable_plugin_gets_its_reason_and_the_others_work(hopscope, plugins):
@@ -91,7 +114,9 @@ def test_each_unusable_plugin_gets_its_reason_and_the_others_work(hopscope, plug
     (plugins / "own.libs").mkdir()
     sh("cc", "-shared", "-fPIC", helper, "-o", plugins / "own.libs/libhelper.so")
     for name in ("own", "needy"):
-        variant(plugins, name, "-DNEEDS_LIBRARY", f"-L{plugins}/own.libs", "-lhelper", f"-Wl,-rpath,$ORIGIN/{name}.libs")
+        variant(
+            plugins, name, "-DNEEDS_LIBRARY", f"-L{plugins}/own.libs", "-lhelper", f"-Wl,-rpath,$ORIGIN/{name}.libs"
+        )
     reasons = {
         "newer": "built for version 2 of the plugin interface",
         "short": "has a table of 40 bytes",
@@ -118,7 +143,17 @@ def test_each_unusable_plugin_gets_its_reason_and_the_others_work(hopscope, plug
 
 def test_the_check_finds_what_is_wrong(hopscope, plugins):
     extra = hopscope.write("extra.c", "int leaked(void) { return 1; }\n")
-    sh("cc", "-shared", "-fPIC", f"-I{FROZEN}", '-DNAME="Bad Name"', ROOT / "tests/abi/variant.c", extra, "-o", plugins / "bad.so")
+    sh(
+        "cc",
+        "-shared",
+        "-fPIC",
+        f"-I{FROZEN}",
+        '-DNAME="Bad Name"',
+        ROOT / "tests/abi/variant.c",
+        extra,
+        "-o",
+        plugins / "bad.so",
+    )
     ran = hopscope("plugins", "--check", plugins / "bad.so")
     assert ran.status == 1
     assert "also exports leaked" in ran.text

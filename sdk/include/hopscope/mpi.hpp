@@ -5,6 +5,7 @@
 #include <hopscope/plugin.hpp>
 
 #include <mpi.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <climits>
@@ -140,13 +141,40 @@ class Bytes {
   MPI_Datatype type_ = MPI_BYTE;
 };
 
+inline std::string library_version() {
+  std::string version(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+  int length = 0;
+  MPI_Get_library_version(version.data(), &length);
+  return version;
+}
+
+// In MPICH on UCX, a rank that has closed its connections stops answering, and over TCP a peer that
+// closes later then waits for it for ever (pmodels/mpich pull request 6596). If every connection has
+// just carried a message each way, and no rank starts closing while another is still receiving, each
+// has to wait for the other.
+inline void finish() {
+  const Comm world = Comm::world();
+  const auto variable = [](const char* name) {
+    return std::string(std::getenv(name) != nullptr ? std::getenv(name) : "");
+  };
+  const bool over_tcp = variable("UCX_TLS").find("tcp") != std::string::npos ||
+                        (variable("HOPSCOPE_HOSTS") != "1" && access("/dev/infiniband", F_OK) != 0);
+  if (library_version().find("ch4:ucx") != std::string::npos && world.max(over_tcp ? 1.0 : 0.0) > 0) {
+    for (int shift = 1; shift < world.size(); ++shift) {
+      MPI_Sendrecv(nullptr, 0, MPI_BYTE, (world.rank() + shift) % world.size(), 0, nullptr, 0, MPI_BYTE,
+                   (world.rank() + world.size() - shift) % world.size(), 0, world.get(), MPI_STATUS_IGNORE);
+    }
+    world.quiet_barrier();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  MPI_Finalize();
+}
+
 inline void start(Probe& probe) {
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   const Comm world = Comm::world();
-  std::string version(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
-  int length = 0;
-  MPI_Get_library_version(version.data(), &length);
+  const std::string version = library_version();
   // The line that `label` starts, without runs of white space.
   const auto line = [&](size_t label) {
     std::string out;
@@ -176,9 +204,7 @@ inline Plugin with_mpi(Plugin plugin) {
   };
   plugin.stop = [own = std::move(plugin.stop)](Probe& probe) {
     if (own) own(probe);
-    int started = 0;
-    MPI_Initialized(&started);
-    if (started != 0) MPI_Finalize();
+    finish();
   };
   return plugin;
 }

@@ -1,0 +1,20 @@
+install(FILES docs/hopscope.1 DESTINATION share/man/man1)
+install(FILES schema/result.schema.json DESTINATION share/hopscope)
+install(DIRECTORY configs DESTINATION share/hopscope USE_SOURCE_PERMISSIONS)
+install(DIRECTORY docs DESTINATION share/doc/hopscope PATTERN "hopscope.1" EXCLUDE)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/hopscope)
+
+# `cpack` makes one tarball, and a Debian package for each component, so that a node without MPI
+# need not install one.
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The hopscope maintainers")
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_CORE_PACKAGE_NAME hopscope)
+set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "hopscope (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_MPI_PACKAGE_RECOMMENDS "mpich | openmpi-bin")
+set(CPACK_DEBIAN_SIMULATION_PACKAGE_DEPENDS "hopscope-mpi (= ${PROJECT_VERSION}), libsimgrid-dev")
+include(CPack)
