@@ -92,7 +92,7 @@ std::string best_setting(const Result& result, const std::string& about, double 
   auto runs = experiments(result, about, "gain");
   const Run* baseline = take_baseline(runs);
   std::string advice;
-  double best_score = -INFINITY;
+  double best_score = -HUGE_VAL;
   for (const Run* run : baseline != nullptr ? runs : std::vector<const Run*>{}) {
     double score = 0;
     double gain_there = 0;

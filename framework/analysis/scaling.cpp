@@ -19,7 +19,9 @@ std::vector<Figures> rank_sweeps(const Run& run) {
   for (Figures& sweep : sweeps) {
     std::erase_if(sweep, [&](const Measurement* m) { return ranks(m) < 2; });
     std::ranges::stable_sort(sweep, {}, ranks);
-    sweep.erase(std::ranges::unique(sweep, {}, ranks).begin(), sweep.end());
+    sweep.erase(std::unique(sweep.begin(), sweep.end(),
+                            [&](const Measurement* a, const Measurement* b) { return ranks(a) == ranks(b); }),
+                sweep.end());
   }
   std::erase_if(sweeps, [](const Figures& sweep) { return sweep.size() < 2; });
   return sweeps;

@@ -37,7 +37,7 @@ Path target_of(const Path& path) {
 }
 
 Path create_beside(const Path& target) {
-  const Path temporary = target.parent_path() / fmt::format(".hopscope.{}.tmp", getpid());
+  Path temporary = target.parent_path() / fmt::format(".hopscope.{}.tmp", getpid());
   unlink(temporary.c_str());
   const int file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (file < 0) refuse("cannot write {}: {}", target.string(), std::strerror(errno));

@@ -88,7 +88,7 @@ List declarations_of(const Object& manifest) {
 
 // "1,2,4" is three values. "1,024" and "1,5MiB" could be one number or two.
 Strings split_values(const std::string& text, bool whole_numbers) {
-  const Strings parts = split(text, ",");
+  Strings parts = split(text, ",");
   for (size_t i = 1; i + 1 < text.size(); ++i) {
     if (text[i] != ',' || std::isdigit(text[i - 1]) == 0) continue;
     const size_t digits = std::min(text.find_first_not_of("0123456789", i + 1), text.size()) - i - 1;

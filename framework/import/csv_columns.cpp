@@ -42,7 +42,9 @@ Column read_column(const std::string& title) {
   column.name = join(words, "_");
   const std::string_view base = column.unit ? column.unit->base : "";
 
-  if (any_of(words,
+  // A column without a name holds row numbers, as from pandas.
+  if ((words.empty() && base.empty()) ||
+      any_of(words,
              {"stddev", "stdev", "std", "sd", "error", "err", "note", "notes", "comment", "comments",
               "remark", "remarks", "iterations", "repetitions", "reps", "samples", "date", "timestamp"})) {
     column.role = Role::detail;
@@ -60,8 +62,6 @@ Column read_column(const std::string& title) {
     column.role = Role::count;
   } else if (has({"test", "benchmark", "operation", "collective"}, column.name)) {
     column.role = Role::test;
-  } else if (column.name.empty()) {
-    column.role = Role::detail;  // such as the row numbers that pandas writes
   }
   return column;
 }

@@ -72,7 +72,7 @@ class LogScale {
   double from_px_;
   double to_px_;
   double low_ = INFINITY;
-  double high_ = -INFINITY;
+  double high_ = -HUGE_VAL;
 };
 
 std::string draw(const Series& series, const std::string& axis, const LogScale& x, const LogScale& y) {

@@ -49,8 +49,8 @@ Views views_of(const Run& run) {
   std::ranges::sort(rest);
   views.singles = std::move(rest);
   // A plugin's own metrics are extras beside the built-in ones.
-  std::ranges::stable_partition(views.curves,
-                                [](const Curve& curve) { return is_built_in(curve.points.front()->metric); });
+  std::stable_partition(views.curves.begin(), views.curves.end(),
+                        [](const Curve& curve) { return is_built_in(curve.points.front()->metric); });
   return views;
 }
 

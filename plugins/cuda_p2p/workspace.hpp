@@ -22,7 +22,9 @@ struct HostPlace {
   bool pinned = true;
   int slot = 0;  // tells apart buffers that are used at the same time
 
-  auto operator<=>(const HostPlace&) const = default;
+  bool operator<(const HostPlace& other) const {
+    return std::tie(numa, pinned, slot) < std::tie(other.numa, other.pinned, other.slot);
+  }
 };
 
 class Workspace {

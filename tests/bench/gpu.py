@@ -36,7 +36,8 @@ def compare_at(bench: Bench, size_mib: int, gpus: int) -> None:
     def hopscope() -> Figures:
         ran = bench.hopscope("cuda_p2p", sizes=f"{size_mib}MiB", variants=["single", "latency"], peer_access="on")
         figures = {"time": ran.seconds}
-        for name, at in {**tests, "local_kernel": {"path": "local", "engine": "kernel"}}.items():
+        local_kernel: dict[str, object] = {"path": "local", "engine": "kernel"}
+        for name, at in {**tests, "local_kernel": local_kernel}.items():
             values = [
                 m["value"]
                 for m in ran.measurements

@@ -149,7 +149,7 @@ INSPECTOR = """<iframe src="report.html" width="1200" height="900" onload="
   const page = this.contentDocument, box = element => element.getBoundingClientRect();
   const findings = [...page.querySelectorAll('.finding')].map(section => ({
     text: section.querySelector('div').innerText,
-    beside: !!section.querySelector('svg') && box(section.querySelector('svg')).left >= box(section.querySelector('div')).right,
+    beside: box(section.querySelector('svg') ?? section).left >= box(section.querySelector('div')).right,
     hovers: [...section.querySelectorAll('circle title, rect title')].map(title => title.textContent).slice(0, 3)}));
   document.body.textContent = encodeURIComponent(JSON.stringify({findings, first: page.body.firstElementChild.innerText,
     active: page.querySelectorAll('script, img, link, [src], [href], [onerror]').length,
@@ -162,7 +162,8 @@ def test_the_page_in_a_browser(hopscope, hostile):
     inputs = [hostile, hopscope.write("step.csv", STEP), hopscope.write("fleet.json", fleet_result(150, slow="n007"))]
     assert hopscope("report", *inputs, "-o", "report.html").status == 0
     assert (hopscope.folder / "report.html").stat().st_size < 4 << 20
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update"
     command = [browser, *flags.split(), "--disable-sync", "--allow-file-access-from-files", "--dump-dom"]
     command += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={hopscope.folder}/profile"]
     command += ["--no-sandbox"] if os.geteuid() == 0 else []

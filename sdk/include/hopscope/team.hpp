@@ -27,7 +27,8 @@ void spin_until(Ready ready) {
 // spin between calls, so keep a team only while it is measured.
 class Team {
  public:
-  Team(const Topology& topology, Cpus cpus) : cpus_(std::move(cpus)), errors_(cpus_.size()) {
+  Team(const Topology& topology, Cpus cpus) : cpus_(std::move(cpus)) {
+    errors_.resize(size());
     try {
       for (size_t member = 1; member < size(); ++member)
         threads_.emplace_back([this, member] { serve(member); });
