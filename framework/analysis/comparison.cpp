@@ -19,6 +19,7 @@ constexpr int64_t kUsualLaunches = 10;
 struct Side {
   const Run* run;
   const Measurement* figure;
+  double core_distance_s;
   std::vector<double> logs = {};  // of each launch's time, or the inverse of its rate
 };
 
@@ -31,12 +32,13 @@ struct Sides {
 Sides sides_of(const Result& result) {
   Sides sides;
   for (const Run& run : result.runs) {
+    const double distance_s = core_distance_s(run);
     for (size_t i = 0; !is_experiment(run) && i < run.measurements.size(); ++i) {
       const Measurement& m = run.measurements[i];
       const std::string key =
           (run.source == Source::imported ? "" : run.name.substr(0, run.name.find(" #"))) +
           (run.source == Source::simulated ? "\t" : "\n") + point_key(m);
-      const auto [place, is_new] = sides.by_key.try_emplace(key, Side{&run, &m});
+      const auto [place, is_new] = sides.by_key.try_emplace(key, Side{&run, &m, distance_s});
       if (is_new) sides.keys.push_back(key);
       for (const double value :
            m.stats && !m.stats->launches.empty() ? m.stats->launches : std::vector{m.value}) {
@@ -72,6 +74,20 @@ double t_quantile(double freedom, double risk) {
   return boost::math::quantile(boost::math::complement(boost::math::students_t(freedom), risk / 2));
 }
 
+// How much of a change the cores' having moved can explain, in logarithms. The launches of one side
+// cannot show that, since all of them may have had the same places.
+double explained_by_cores(const Side& before, const Side& after, double change) {
+  if (before.core_distance_s == 0 || after.core_distance_s == 0) return 0;
+  const double moved = std::log(after.core_distance_s / before.core_distance_s);
+  const Measurement& m = *after.figure;
+  // Cores that move apart stop sharing a cache and its path to memory, so those figures go either way.
+  const Operation operation = m.conventions.operation;
+  if (operation == Operation::memory_copy || operation == Operation::memory_access) return std::abs(moved);
+  if (moved * change < 0) return 0;
+  // A message through shared memory is mostly such transfers; on other paths they are a small part.
+  return std::abs(moved) * (m.at.text("path") == "shm" || operation == Operation::collective ? 1 : 0.25);
+}
+
 // Welch's interval, on logarithms since launches scatter by factors.
 void decide(const Side& before, const Side& after, double risk, double tolerance, PointShift& point) {
   const Summary a = summarise(before.logs);
@@ -90,7 +106,8 @@ void decide(const Side& before, const Side& after, double risk, double tolerance
   const double freedom = (va + vb) * (va + vb) * std::max(launches - 1, 1.0) / (va * va + vb * vb);
   const double half = exact ? 0 : std::min(t_quantile(freedom, risk) * std::sqrt(va + vb), 50.0);
   point.interval = {std::exp(change - half), std::exp(change + half)};
-  if (std::abs(change) - half > margin) point.shift = change > 0 ? Shift::slower : Shift::faster;
+  if (std::abs(change) - half > margin + explained_by_cores(before, after, change))
+    point.shift = change > 0 ? Shift::slower : Shift::faster;
   if (std::abs(change) + half <= margin) point.shift = Shift::same;
   if (point.shift != Shift::inconclusive) return;
   // Enough to put the interval on one side of the tolerance, if the change is what it seems.

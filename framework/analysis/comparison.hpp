@@ -34,6 +34,9 @@ struct Comparison {
 // A change within `tolerance` is the same.
 Comparison compare(const Result& before, const Result& after, double tolerance);
 
+// The geometric mean of what a run recorded of the time between two cores; 0 if nothing.
+double core_distance_s(const Run& run);
+
 // What differs between the conditions of two results.
 Strings differences_between(const Result& before, const Result& after);
 

@@ -1,7 +1,10 @@
 #include "analysis/comparison.hpp"
 
+#include "common/units.hpp"
+
 #include <fmt/core.h>
 
+#include <cmath>
 #include <map>
 
 namespace hopscope {
@@ -41,6 +44,18 @@ Conditions conditions_of(const Result& result) {
 
 }  // namespace
 
+double core_distance_s(const Run& run) {
+  double sum = 0;
+  double count = 0;
+  for (const Object* fact : facts_of(run, "conditions")) {
+    const double distance_s = fact->number("core_distance_s").value_or(0);
+    if (distance_s <= 0 || !is_plausible(distance_s)) continue;
+    sum += std::log(distance_s);
+    ++count;
+  }
+  return count > 0 ? std::exp(sum / count) : 0;
+}
+
 Strings differences_between(const Result& before, const Result& after) {
   Conditions old_values = conditions_of(before);
   Conditions new_values = conditions_of(after);
@@ -52,6 +67,16 @@ Strings differences_between(const Result& before, const Result& after) {
   for (const auto& [name, values] : old_values) {
     if (values != new_values[name])
       differences.push_back(fmt::format("{}: {} -> {}", name, shown(values), shown(new_values[name])));
+  }
+  for (const Run& run : after.runs) {
+    const auto earlier = std::ranges::find(before.runs, run.name, &Run::name);
+    const double old_s = earlier != before.runs.end() ? core_distance_s(*earlier) : 0;
+    const double new_s = core_distance_s(run);
+    if (old_s == 0 || new_s == 0 || std::max(old_s, new_s) < 1.5 * std::min(old_s, new_s)) continue;
+    differences.push_back(fmt::format(
+        "time between two cores: {} -> {} (a hypervisor moved them; what that can explain is inconclusive)",
+        human_time(old_s), human_time(new_s)));
+    break;
   }
   return differences;
 }

@@ -3,6 +3,7 @@
 #include "analysis/rule.hpp"
 #include "analysis/step_fit.hpp"
 
+#include <set>
 #include <tuple>
 
 namespace hopscope {
@@ -23,11 +24,14 @@ bool is_judged(const Measurement& m) {
 }
 
 std::vector<Figures> sweeps_of(const Run& run) {
+  // A large matrix has no sweep, and grouping it would take longer than reading it.
+  std::set<double> sizes;
+  for (size_t i = 0; i < run.measurements.size() && sizes.size() < 3; ++i)
+    sizes.insert(bytes_of(run.measurements[i]));
+  if (sizes.size() < 3) return {};
   Figures figures = figures_of(run);
   std::erase_if(figures, [](const Measurement* m) { return !is_judged(*m); });
-  if (std::ranges::all_of(figures,
-                          [&](const Measurement* m) { return bytes_of(*m) == bytes_of(*figures.front()); }))
-    return {};
+
   std::vector<Figures> sweeps;
   for (Figures& group : group_by(figures, {"bytes"})) {
     std::ranges::stable_sort(group, {}, [](const Measurement* m) { return bytes_of(*m); });

@@ -9,7 +9,8 @@ int explain(const Arguments& arguments) {
   const Object assumptions = read_assumptions(arguments.all("assume"));
   if (arguments.has("output"))
     check_writable(arguments.text("output"), {arguments.operands.begin(), arguments.operands.end()});
-  Result result = import_files(arguments.operands, assumptions);
+  // Never freed: for a large result that would take a tenth of the whole time.
+  static Result& result = *new Result(import_files(arguments.operands, assumptions));
   return conclude(result, arguments, Detail::findings);
 }
 

@@ -65,8 +65,10 @@ void become_supervisor() {
 }
 
 bool interrupted() {
-  if (stop_requested == 0) wait_for_news({}, 0);
-  return stop_requested != 0;
+  // Only a look: taking the signals here could swallow the SIGCHLD that the next wait is for.
+  sigset_t pending = no_signals();
+  sigpending(&pending);
+  return stop_requested != 0 || sigismember(&pending, SIGINT) == 1 || sigismember(&pending, SIGTERM) == 1;
 }
 
 void kill_descendants() {
@@ -108,9 +110,7 @@ void wait_for_news(const std::vector<Pipe*>& pipes, double timeout_s) {
   const auto nanoseconds = static_cast<int64_t>(std::clamp(timeout_s, 0.0, 60.0) * 1e9);
   const timespec timeout{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
   const sigset_t none = no_signals();
-  // With data ready, ppoll returns without taking a signal; a flood must not keep Ctrl-C out.
-  const timespec at_once{};
-  if (ppoll(watched.data(), watched.size(), &timeout, &none) > 0) ppoll(nullptr, 0, &at_once, &none);
+  ppoll(watched.data(), watched.size(), &timeout, &none);
 }
 
 Process::Process(Strings command, const Options& options) {

@@ -181,7 +181,7 @@ void Collector::add_conditions(const std::string& host, const std::vector<const 
               {"cpus", first.integer("cpus")},
               {"other_load_cpus", std::max(0.0, other_s) / wall_s},
               {"stolen_cpus", std::max(0.0, first.number("stolen_s").value_or(0) - 0.01) / wall_s}};
-  run_.facts.push_back(std::move(fact.merge(first.object("phases"))));
+  run_.facts.push_back(std::move(fact.merge(first.object("phases")).merge(first.only({"core_distance_s"}))));
 }
 
 void Collector::add_report(const LaunchReport& report) {

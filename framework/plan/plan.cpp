@@ -35,6 +35,7 @@ int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 Launch make_launch(const RunSpec& spec, Strings hosts, int64_t ranks) {
   Launch launch{spec.job, std::move(hosts)};
   launch.job.ranks = ranks;
+  launch.job.repeated = spec.launches > 1;
   launch.job.hosts = std::max<int64_t>(1, std::ssize(launch.hosts));
   return launch;
 }

@@ -31,6 +31,7 @@ struct Job {
   Object params = {};
   Object env = {};
   bool verify = true;
+  bool repeated = false;  // one of several launches, as for a comparison
   StoppingRule rule = {};
   Deadlines deadlines = {};
   List node_types = {};

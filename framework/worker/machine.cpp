@@ -2,9 +2,11 @@
 
 #include "common/files.hpp"
 #include "common/hostlist.hpp"
+#include "common/process.hpp"
+#include "common/statistics.hpp"
 #include "worker/limits.hpp"
 
-#include <hopscope/placement.hpp>
+#include <hopscope/team.hpp>
 
 #include <gnu/libc-version.h>
 #include <sched.h>
@@ -87,6 +89,29 @@ Object tuning_variables(const Object& also) {
     out.set(name, secret ? "(withheld)" : entry.substr(std::min(entry.size(), name.size() + 1)));
   }
   return out;
+}
+
+double core_distance_s() {
+  constexpr uint64_t kPasses = 400;
+  const Topology topology;
+  const Cpus cores = one_per_core(topology.cpus());
+  if (cores.size() < 2) return 0;
+  Team team(topology, {cores[0], cores[1]});
+  std::vector<double> times_s;
+  for (const double start_s = clock_s(); times_s.size() < 9 && clock_s() < start_s + 0.02;) {
+    alignas(128) std::atomic<uint64_t> turn = 0;
+    const double before_s = clock_s();
+    team.run([&](size_t member) {
+      for (uint64_t own = member; own < kPasses && turn.load() < kPasses; own += 2) {
+        spin_until([&] { return turn.load() >= own; });
+        // On busy cores each pass waits for a time slice.
+        turn.store(own % 16 < 2 && clock_s() > start_s + 0.02 ? 2 * kPasses : own + 1);
+      }
+    });
+    if (turn.load() == kPasses) times_s.push_back((clock_s() - before_s) / kPasses);
+  }
+  topology.unbind();
+  return times_s.empty() ? 0 : median(times_s);
 }
 
 CpuTimes cpu_times() {

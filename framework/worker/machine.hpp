@@ -12,6 +12,10 @@ Object describe_host();
 // suggests a secret is withheld.
 Object tuning_variables(const Object& also);
 
+// The time for a cache line to pass between the first two cores that this process may use, or 0. A
+// hypervisor moves virtual cores every few seconds, which changes this, and many figures, severalfold.
+double core_distance_s();
+
 // Seconds since boot on the CPUs that this process may use.
 struct CpuTimes {
   double busy_s = 0;

@@ -181,7 +181,8 @@ int supervise(const std::string& encoded_job) {
   const NodeType node = node_type_of(host, job.node_types);
   if (!node.type.empty()) host.set("node_type", node.type.text("name"));
   if (node.type.has("hardware")) host.set("should_have", node.type.object("hardware"));
-  if (rank % std::max<int64_t>(1, job.ranks / job.hosts) == 0) host.merge(describe_host());
+  const bool speaks_for_host = rank % ((job.ranks + job.hosts - 1) / job.hosts) == 0;
+  if (speaks_for_host) host.merge(describe_host());
 
   // The probe is a new program, so that malloc and the dynamic loader see these too.
   const Object env = Object(node.type.object("env")).merge(job.env);
@@ -207,6 +208,8 @@ int supervise(const std::string& encoded_job) {
   } else {
     end = Supervisor(job, {executable_path().string(), "probe", encoded_job}, output).watch();
   }
+  if (job.repeated && speaks_for_host && end.text("status") == "ok")
+    end.set("core_distance_s", core_distance_s());
   output.send(to_json(end));
 
   // A launcher ends all ranks when one fails. MPI needs that, since the others would wait for ever;

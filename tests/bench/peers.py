@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import gpu
+import host
 import memory
 import messages
 from harness import Bench, PeerMissing
@@ -17,6 +18,10 @@ COMPARISONS = {
     "osu": messages.against_osu,
     "osu-large": messages.large_latency,
     "gpu": gpu.compare,
+    "simulation": host.simulation,
+    "overhead": host.overhead,
+    "large-result": host.large_result,
+    "verdicts": host.verdicts,
 }
 
 

@@ -25,7 +25,7 @@ Found best(const Result& result, Fits fits, Rank rank) {
   Found found;
   for (const Run* run : timed_subjects(result)) {
     for (const Measurement& m : run->measurements) {
-      if (throughput(m) && fits(*run, m) && (found.figure == nullptr || rank(m) > rank(*found.figure)))
+      if (fits(*run, m) && throughput(m) && (found.figure == nullptr || rank(m) > rank(*found.figure)))
         found = {run, &m};
     }
   }

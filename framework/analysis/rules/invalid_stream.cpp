@@ -32,8 +32,9 @@ Diagnosis invalid_stream(const Result& result) {
     }
     // A sweep over sizes is meant to show the caches.
     Figures figures = figures_of(*run);
-    std::erase_if(figures,
-                  [](const Measurement* m) { return !m->details.has("cache_bytes") || m->unit != "B/s"; });
+    std::erase_if(figures, [](const Measurement* m) {
+      return m->conventions.bytes != Counting::read_plus_written || !m->details.has("cache_bytes");
+    });
     for (const Figures& sweep : group_by(figures, {"bytes"})) {
       diagnosis.checked = "STREAM's array size";
       if (sweep.size() == 1 && faults.empty())

@@ -18,6 +18,7 @@ using Endpoint = std::pair<std::string, std::string>;  // host, GPU
 std::map<Endpoint, double> host_rates(const Run& run) {
   std::map<Endpoint, double> rates;
   for (const Measurement& m : run.measurements) {
+    if (m.conventions.operation != Operation::gpu_copy) continue;
     const bool large = !m.at.has("bytes") || bytes_of(m) >= 0x1p23;
     if (m.at.text("path") != "host" || m.unit != "B/s" || !large || m.at.text("traffic") == "two_way" ||
         m.at.text("memory") == "pageable" || m.at.has("gpus"))

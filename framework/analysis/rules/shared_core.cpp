@@ -6,8 +6,8 @@ namespace {
 
 // Linux gives a spinning process about 0.7 to 12 ms before the next one's turn.
 bool is_time_slice(const Measurement& m) {
-  return m.conventions.operation == Operation::message && m.unit == "s" && m.at.has("bytes") &&
-         bytes_of(m) <= 64 && m.value > 0.7e-3 && m.value < 25e-3;
+  return m.conventions.operation == Operation::message && m.unit == "s" && m.value > 0.7e-3 &&
+         m.value < 25e-3 && m.at.has("bytes") && bytes_of(m) <= 64;
 }
 
 }  // namespace

@@ -25,9 +25,9 @@ struct Traffic {
   int ranks_on_node = 2;                  // of those that take part: they share one memory limit
   const char* rate_metric = "bandwidth";  // or "rate", for messages a second
 
-  // Beyond 64 MiB in flight, a longer window only takes longer: the reply's cost is long hidden.
+  // Beyond 16 MiB in flight, a longer window only takes longer: the reply's cost is long hidden.
   [[nodiscard]] size_t window() const {
-    constexpr size_t kMostInFlightBytes = size_t{64} << 20;
+    constexpr size_t kMostInFlightBytes = size_t{16} << 20;
     if (kernel == Kernel::pingpong) return 1;
     return std::clamp<size_t>(kMostInFlightBytes / std::max<size_t>(size_bytes, 1), 1, max_window);
   }
@@ -161,7 +161,7 @@ constexpr Param kBuffersParam{
     true,      nullptr,
     nullptr,   "reused,fresh,rotating"};
 constexpr Param kWindowParam{
-    "window", HS_PARAM_INTEGER, "64", "Messages in flight, up to 64 MiB in all", false, "1", "4096"};
+    "window", HS_PARAM_INTEGER, "64", "Messages in flight, up to 16 MiB in all", false, "1", "4096"};
 
 // measure_traffic at each size, for each value of the `buffers` parameter.
 inline void sweep_traffic(const Probe& probe, const Comm& comm, Traffic traffic,
