@@ -142,7 +142,8 @@ void apply_experiments(const Result& result, const SeenStep& step, Finding& find
     const std::string& change = trial.run->experiment.text("change");
     auto cause = std::ranges::find(finding.causes, id, &Cause::id);
     if (cause == finding.causes.end())
-      cause = finding.causes.insert(cause, {id, "The step comes and goes with " + change + "."});
+      cause =
+          finding.causes.insert(cause, {id, "Not suspected from the figures; tested with " + change + "."});
     if (cause->verdict != Verdict::confirmed && trial.verdict != Verdict::untested)
       cause->verdict = trial.verdict;
     if (trial.verdict == Verdict::ruled_out) {

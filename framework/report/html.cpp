@@ -50,9 +50,10 @@ std::string bullets(const Strings& items) {
   return html.empty() ? "" : "<ul>" + html + "</ul>";
 }
 
-std::string finding_text(const Finding& finding) {
-  std::string html = fmt::format("<div><h3>{}: {} <small>{}</small></h3>", name_of(finding.severity),
-                                 escaped(finding.id), name_of(finding.confidence));
+std::string finding_text(const Finding& finding, bool simulated) {
+  std::string html =
+      fmt::format("<div><h3>{}: {} <small>{}{}</small></h3>", name_of(finding.severity), escaped(finding.id),
+                  name_of(finding.confidence), simulated ? ", simulated" : "");
   html += element("p", finding.summary) + bullets(finding.evidence) +
           element("p", finding.normal.empty() ? "" : "Normal: " + finding.normal, "dim");
   std::string causes;
@@ -109,7 +110,8 @@ void write_html(std::ostream& out, const Result& result, const Judgement& judgem
   for (size_t i = 0; i < result.findings.size(); ++i) {
     const Finding& finding = result.findings[i];
     const auto run = std::ranges::find(result.runs, finding.run, &Run::name);
-    out << "<section class=\"finding " << name_of(finding.severity) << "\">" << finding_text(finding)
+    out << "<section class=\"finding " << name_of(finding.severity) << "\">"
+        << finding_text(finding, run != result.runs.end() && run->source == Source::simulated)
         << (run != result.runs.end() && i < kMostFindings ? gallery(*run).plot_for(finding) : "")
         << "</section>\n";
   }

@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kMostMatrices = 4;
 constexpr size_t kMostNumberColumns = 10;
 constexpr size_t kMostShadeColumns = 48;
-constexpr size_t kMostHostRows = 8;
+constexpr size_t kMostSingleRows = 24;
 
 // A "~" marks a figure that did not reach the precision asked for.
 std::string cell(const Measurement& m) {
@@ -23,11 +23,9 @@ std::string cell(const Measurement& m) {
   return (rough ? "~" : "") + human(m.value, m.unit);
 }
 
-std::string spread(const Figures& figures) {
-  const std::vector<double> values = values_of(figures);
-  const std::string& unit = figures.front()->unit;
-  return fmt::format("{} to {}, median {}", human(std::ranges::min(values), unit),
-                     human(std::ranges::max(values), unit), human(median(values), unit));
+std::string range_of(const Figures& figures) {
+  const auto [least, most] = std::ranges::minmax(values_of(figures));
+  return human(least, figures.front()->unit) + " to " + human(most, figures.front()->unit);
 }
 
 void print_caption(const Console& console, const Figures& figures, const Object& shared) {
@@ -77,9 +75,9 @@ void print_matrices(const Console& console, const std::vector<Matrix>& matrices,
     const Measurement& first = *matrices[i].cells.front();
     const std::string conventions = unusual_conventions(first.conventions);
     console.paragraph(
-        "  ",
-        fmt::format("{} {} ({}{}): {}", first.test, first.metric, describe(matrix_coordinates(matrices[i])),
-                    conventions.empty() ? "" : "; " + conventions, spread(matrices[i].cells)));
+        "  ", fmt::format("{} {} ({}{}): {}", first.test, first.metric,
+                          describe(matrix_coordinates(matrices[i]).without({"path"})),
+                          conventions.empty() ? "" : "; " + conventions, range_of(matrices[i].cells)));
     if (all || i < kMostMatrices) print_matrix(console, matrices[i]);
   }
 }
@@ -151,11 +149,25 @@ void print_singles(const Console& console, const Figures& singles, bool all) {
     const Strings label = label_of(m, hidden);
     rows.push_back({label.front(), join({label.begin() + 1, label.end()}), value, remark});
   };
-  for (const Figures& fleet : group_by(singles, {"host"})) {
-    if (all || fleet.size() <= kMostHostRows) {
-      for (const Measurement* m : fleet) add_row(*m, shared, cell(*m), interval(*m));
-    } else {
-      add_row(*fleet.front(), Object(shared).set("host", ""), spread(fleet), count_of(fleet.size(), "host"));
+  // In a long list, figures that differ only in their host or GPU take one row.
+  const auto any_number = [](const std::string& end) { return end.starts_with("gpu") ? "gpu*" : end; };
+  const bool summarise = !all && singles.size() > kMostSingleRows;
+  for (const Figures& alike :
+       summarise ? group_by(singles, {"host", "src", "dst", "numa"}) : std::vector{singles}) {
+    std::map<Link, Figures> by_ends;
+    for (const Measurement* m : alike)
+      by_ends[summarise ? Link{any_number(m->at.text("src")), any_number(m->at.text("dst"))} : Link{}]
+          .push_back(m);
+    for (const auto& [ends, figures] : by_ends) {
+      if (!summarise || figures.size() == 1) {
+        for (const Measurement* m : figures) add_row(*m, shared, cell(*m), interval(*m));
+        continue;
+      }
+      Measurement like = *figures.front();
+      like.at = common_coordinates(figures);
+      if (!ends[0].empty()) like.at.set("src", ends[0]).set("dst", ends[1]);
+      add_row(like, shared, human(median(values_of(figures)), like.unit),
+              fmt::format("median of {}, from {}", figures.size(), range_of(figures)));
     }
   }
   console.table(rows, 0, 2);

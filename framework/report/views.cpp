@@ -48,6 +48,11 @@ Views views_of(const Run& run) {
   }
   std::ranges::sort(rest);
   views.singles = std::move(rest);
+  // The plainest kind of transfer comes first, since only a few matrices are shown.
+  std::stable_partition(views.matrices.begin(), views.matrices.end(), [](const Matrix& matrix) {
+    const Object& at = matrix.cells.front()->at;
+    return at.text("traffic") != "two_way" && at.text("access") != "read" && at.text("engine") != "kernel";
+  });
   // A plugin's own metrics are extras beside the built-in ones.
   std::stable_partition(views.curves.begin(), views.curves.end(),
                         [](const Curve& curve) { return is_built_in(curve.points.front()->metric); });
@@ -93,7 +98,7 @@ Strings label_of(const Measurement& figure, const Object& shared, std::string_vi
       continue;
     const bool speaks_for_itself =
         coordinate.name == "bytes" || coordinate.value.as<std::string>() != nullptr;
-    if (coordinate.value != Value("unknown"))
+    if (coordinate.value != Value("unknown") && coordinate.value != Value(figure.test))
       label.push_back((speaks_for_itself ? "" : coordinate.name + "=") + coordinate_text(coordinate));
   }
   std::erase(label, "");
