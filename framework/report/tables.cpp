@@ -153,7 +153,7 @@ void print_singles(const Console& console, const Figures& singles, bool all) {
   const auto any_number = [](const std::string& end) { return end.starts_with("gpu") ? "gpu*" : end; };
   const bool summarise = !all && singles.size() > kMostSingleRows;
   for (const Figures& alike :
-       summarise ? group_by(singles, {"host", "src", "dst", "numa"}) : std::vector{singles}) {
+       summarise ? group_by(singles, {"host", "src", "dst", "numa"}) : std::vector<Figures>{singles}) {
     std::map<Link, Figures> by_ends;
     for (const Measurement* m : alike)
       by_ends[summarise ? Link{any_number(m->at.text("src")), any_number(m->at.text("dst"))} : Link{}]

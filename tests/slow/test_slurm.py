@@ -96,8 +96,10 @@ def slurm():
                 ["munged", "-F", "-f", f"--key-file={folder}/key", f"--socket={folder}/munge.socket", *files],
                 ["slurmctld", "-D"],
             ]
+            # slurmd wants to find a cgroup mount, though it is set to use none. This one is its own.
+            start = "mount -t tmpfs none /sys/fs/cgroup; hostname {0}; exec slurmd -D -N {0}"
             commands += [
-                ["unshare", "--uts", "sh", "-c", f"hostname {node}; exec slurmd -D -N {node}"] for node in ("n1", "n2")
+                ["unshare", "--uts", "--mount", "sh", "-c", start.format(node)] for node in ("n1", "n2")
             ]
             for command in commands:
                 daemons.append(subprocess.Popen([*made.inside, *command], env=made.env))
