@@ -135,6 +135,11 @@ Comparison compare(const Result& before, const Result& after, double tolerance) 
     if (other == new_sides.by_key.end()) comparison.only_before.push_back(name_point(side));
     if (other != new_sides.by_key.end() && !side.logs.empty() && !other->second.logs.empty())
       matched.emplace_back(&side, &other->second);
+    // A figure printed as zero has no ratio to another.
+    if (other != new_sides.by_key.end() && side.logs.empty() != other->second.logs.empty()) {
+      (side.logs.empty() ? comparison.only_after : comparison.only_before)
+          .push_back(name_point(side) + ", which is zero in the other");
+    }
   }
   for (const std::string& key : new_sides.keys) {
     if (!old_sides.by_key.contains(key))

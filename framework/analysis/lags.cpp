@@ -55,7 +55,8 @@ class Survey {
         if (m.at.has("src") && is_judged(*run, m)) links.push_back(&m);
         // One node's results may come in files of their own, and their runs are then "name #2" and so on.
         const std::string& host = host_of(*run, m.at);
-        if (!host.empty() && result_.hosts.size() > 1 && m.unit == "B/s" && m.at.text("path") != "peer") {
+        if (!host.empty() && (result_.hosts.size() > 1 || run->source == Source::imported) &&
+            m.unit == "B/s" && m.at.text("path") != "peer") {
           fleets[run->name.substr(0, run->name.find(" #")) + kind_of_host_[host] + point_key(m, {"host"})]
               .emplace_back(run, &m);
         }

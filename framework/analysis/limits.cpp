@@ -70,6 +70,11 @@ LimitCheck check_limits(const Result& result, const Run& run) {
     Strings silent = hosts_asked(run);
     std::erase_if(silent, [&](const std::string& host) { return !applies_to(host); });
     if (silent.empty() && !run.hosts.empty() && !limit.at.has("host")) continue;
+    if (!limit.min && !limit.max && !limit.within_fleet) {
+      add_once(check.unmeasured, fmt::format("the result named at {} has no host of the type of {}",
+                                             limit.origin, compress_hosts(silent)));
+      continue;
+    }
     Figures figures;
     for (const Measurement& m : run.measurements) {
       if (!selects(limit, m) || !applies_to(host_of(run, m.at))) continue;

@@ -69,7 +69,7 @@ int run(const Arguments& arguments) {
                   [&](const RunSpec& spec, size_t points) { progress.show(spec, points); });
     // Taking turns spreads each run's launches over the whole time, so that their scatter shows the drift.
     if (std::ranges::all_of(description.runs, [](const RunSpec& spec) { return spec.launches > 1; })) {
-      runner.run_interleaved(description.runs);
+      runner.run(description.runs);
     } else {
       for (const RunSpec& spec : description.runs) runner.run(spec);
     }

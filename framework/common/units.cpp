@@ -75,6 +75,7 @@ std::optional<Unit> find_unit(std::string_view name) {
   if (name == "M") return std::nullopt;  // a prefix without its unit, not minutes
   const std::string plain = lower(name);
   if (const auto found = seconds.find(plain); found != seconds.end()) return Unit{"s", found->second};
+  if (name == plain && has({"kbps", "mbps", "gbps", "tbps"}, plain)) return std::nullopt;  // bits or bytes?
   for (const std::string_view per_second : {"/s", "/sec", "ps"}) {
     if (plain.ends_with(per_second)) return rate_unit(name.substr(0, name.size() - per_second.size()));
   }

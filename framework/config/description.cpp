@@ -131,7 +131,8 @@ void read_placement(const Entry& run, const Path& file, RunSpec& spec) {
   }
 }
 
-RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, const Catalog& catalog) {
+RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, const Site& site,
+                 const Catalog& catalog) {
   const Entry& plugin_name = (own.find("plugin") != nullptr ? own : defaults).require("plugin");
   const std::string& wanted = plugin_name.text();
   RunSpec spec = default_run(plugin_name.here([&] { return catalog.find(wanted); }));
@@ -141,7 +142,8 @@ RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, cons
     // Without a manifest its parameters cannot be checked. It will be skipped, so limits on it cannot pass.
     own.allow_only(run_keys(), "run key");
     const Entry* required = (own.find("required") != nullptr ? own : defaults).find("required");
-    spec.required = (required != nullptr && required->flag()) || own.find("expect") != nullptr;
+    spec.required = (required != nullptr && required->flag()) || own.find("expect") != nullptr ||
+                    defaults.find("expect") != nullptr;
     return spec;
   }
   const Object& manifest = spec.plugin.manifest;
@@ -180,7 +182,7 @@ RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, cons
   if (const Entry* entry = run.find("required")) spec.required = entry->flag();
   for (const Entry* table :
        run.find("expect") != nullptr ? run.require("expect").items() : std::vector<const Entry*>{}) {
-    std::ranges::move(read_expectation(*table, file, spec.name, job.tests),
+    std::ranges::move(read_expectation(*table, file, spec.name, job.tests, names_in(site.node_types)),
                       std::back_inserter(spec.expectations));
   }
   return spec;
@@ -197,8 +199,9 @@ void apply_site(const Site& site, const Catalog& catalog, RunSpec& spec) {
     spec.required |= spec.plugin.library.empty();
     if (spec.plugin.library.empty()) continue;
     const Entry limit = without(table, [](const Entry& key) { return key.name == "run"; });
-    std::ranges::move(read_expectation(limit, site.file, spec.name, spec.job.tests),
-                      std::back_inserter(spec.expectations));
+    std::ranges::move(
+        read_expectation(limit, site.file, spec.name, spec.job.tests, names_in(site.node_types)),
+        std::back_inserter(spec.expectations));
   }
   // A misspelt name would silently turn the real plugin off. One that is like nothing installed may
   // just be absent from this install.
@@ -269,7 +272,7 @@ Description read_description(const Path& file, const Strings& overrides, const S
   if (const Entry* budget = root.find("budget")) description.budget_s = budget->duration_s();
   Strings declared;
   for (const Entry& run : runs) {
-    RunSpec& spec = description.runs.emplace_back(read_run(run, defaults, file, catalog));
+    RunSpec& spec = description.runs.emplace_back(read_run(run, defaults, file, site, catalog));
     apply_site(site, catalog, spec);
     for (const std::string& name : param_names(spec.plugin.manifest)) add_once(declared, name);
   }

@@ -64,7 +64,8 @@ std::vector<Expectation> derive(const Expectation& pattern, const Result& good, 
 }  // namespace
 
 std::vector<Expectation> read_expectation(const Entry& table, const Path& document,
-                                          const std::string& run_name, const Strings& tests) {
+                                          const std::string& run_name, const Strings& tests,
+                                          const Strings& node_types) {
   table.allow_only({"test", "metric", "at", "min", "max", "within", "of", "node_type"}, "expect key");
   Expectation limit{.origin = table.where};
   if (const Entry* test = table.find("test")) {
@@ -74,7 +75,12 @@ std::vector<Expectation> read_expectation(const Entry& table, const Path& docume
           fmt::format("run '{}' has no test '{}'{}", run_name, limit.test, suggest(limit.test, tests)));
   }
   if (const Entry* metric = table.find("metric")) limit.metric = metric->text();
-  if (const Entry* type = table.find("node_type")) limit.node_type = type->text();
+  if (const Entry* type = table.find("node_type")) {
+    limit.node_type = type->text();
+    if (!has(node_types, limit.node_type))
+      type->fail(fmt::format("the site file has no node type '{}'{}", limit.node_type,
+                             suggest(limit.node_type, node_types)));
+  }
   if (const Entry* at = table.find("at")) limit.at = read_coordinates(*at);
   if (const Entry* min = table.find("min")) limit.min = read_limit(*min, limit);
   if (const Entry* max = table.find("max")) limit.max = read_limit(*max, limit);
@@ -95,6 +101,14 @@ std::vector<Expectation> read_expectation(const Entry& table, const Path& docume
   auto limits = derive(limit, good, run_name, within);
   if (limits.empty())
     of.fail(fmt::format("{} has no figure of run '{}' that this limit selects", of.text(), run_name));
+  // A type that the good result lacks gets a limit without bounds, which its hosts cannot pass.
+  const auto covers = [&](const std::string& type) {
+    return std::ranges::count(limits, type, &Expectation::node_type) > 0;
+  };
+  if (!limit.node_type.empty() || covers("")) return limits;
+  for (const std::string& type : node_types.empty() ? Strings{""} : node_types) {
+    if (!covers(type)) limits.emplace_back(limit).node_type = type;
+  }
   return limits;
 }
 

@@ -6,12 +6,16 @@
 #include "import/paste.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace hopscope {
 namespace {
 
 using Role = Column::Role;
 constexpr size_t kMostColumns = 64;
+constexpr size_t kMostLinesInRow = 20;
+constexpr size_t kMostOddLines = 5;
+constexpr size_t kMostRowsWithoutFigure = 50;
 
 // Without the empty cells at the end, which spreadsheets add.
 Strings cells_of(std::string_view text, char separator) {
@@ -53,29 +57,10 @@ class Table {
     if (!has_role(Role::figure) ||
         std::ranges::any_of(titles, [](const std::string& title) { return to_number(title).has_value(); }))
       return;
-    for (end_ = header + 1; end_ < paste.lines.size() && !paste.lines[end_].claimed; ++end_) {
-      Strings cells = cells_of(paste.lines[end_].text, separator);
-      if (is_blank(cells) || cells == titles || (paste.lines[end_].text.starts_with('#') && !rows_.empty()))
-        continue;
-      const bool has_number = std::ranges::any_of(
-          cells, [](const std::string& cell) { return !split_number(cell).first.empty(); });
-      if (!has_number || !contains(paste.lines[end_].text, std::string(1, separator))) break;
-      rows_.push_back({&paste.lines[end_], std::move(cells)});
-    }
+    read_rows(header + 1, titles);
   }
 
-  // Prose has commas too, so a table needs a number under the name of a figure.
-  [[nodiscard]] bool is_table() const {
-    for (size_t i = 0; i < columns_.size(); ++i) {
-      const auto has_figure = [&](const Row& row) {
-        return i < row.cells.size() && !split_number(row.cells[i]).first.empty();
-      };
-      if (columns_[i].role == Role::figure && split(columns_[i].name, "_").size() <= 5 &&
-          std::ranges::any_of(rows_, has_figure))
-        return true;
-    }
-    return false;
-  }
+  [[nodiscard]] bool is_table() const { return is_table_; }
   [[nodiscard]] size_t end() const { return end_; }
 
   void read() {
@@ -94,6 +79,7 @@ class Table {
                                 columns_[i].title));
       }
     }
+    for (const Line* line : left_out_) paste_.note(*line, "a line that is no row of the table was left out");
     Run& run = paste_.add_run("CSV", header_);
     for (const Row& row : rows_) read_row(run, row);
   }
@@ -103,6 +89,56 @@ class Table {
     const Line* line;
     Strings cells;
   };
+
+  // Prose has commas too, so a table needs a number under the name of a figure.
+  [[nodiscard]] bool has_figure(const Strings& cells) const {
+    for (size_t i = 0; i < std::min(columns_.size(), cells.size()); ++i) {
+      if (columns_[i].role == Role::figure && !split_number(cells[i]).first.empty() &&
+          split(columns_[i].name, "_").size() <= 5)
+        return true;
+    }
+    return false;
+  }
+
+  // The cells of the row at `index`, which moves on if a quoted cell has line breaks in it.
+  Strings cells_at(size_t& index) const {
+    std::string text = paste_.lines[index].text;
+    for (size_t last = index; last < std::min(paste_.lines.size(), index + kMostLinesInRow); ++last) {
+      if (last > index) text += " " + paste_.lines[last].text;
+      if (std::ranges::count(text, '"') % 2 != 0) continue;
+      index = last;
+      return cells_of(text, separator_);
+    }
+    return cells_of(paste_.lines[index].text, separator_);
+  }
+
+  // A few odd lines do not end a table if a full row follows them.
+  void read_rows(size_t first, const Strings& titles) {
+    std::vector<const Line*> odd;
+    end_ = first;
+    for (size_t i = first; i < paste_.lines.size() && !paste_.lines[i].claimed &&
+                           odd.size() <= kMostOddLines && (is_table_ || i - first < kMostRowsWithoutFigure);
+         ++i) {
+      const Line& line = paste_.lines[i];
+      Strings cells = cells_at(i);
+      if (is_blank(cells) || cells == titles || (line.text.starts_with('#') && !rows_.empty())) continue;
+      const bool has_number = std::ranges::any_of(
+          cells, [](const std::string& cell) { return !split_number(cell).first.empty(); });
+      const bool is_row = odd.empty() ? has_number && contains(line.text, std::string(1, separator_))
+                                      : cells.size() == titles.size() && has_figure(cells);
+      if (!is_row) {
+        const auto is_title = [](const std::string& cell) { return read_column(cell).role == Role::figure; };
+        if (!is_table_ || (cells.size() > 1 && std::ranges::any_of(cells, is_title)))
+          return;  // another table's header
+        odd.push_back(&line);
+        continue;
+      }
+      std::ranges::move(std::exchange(odd, {}), std::back_inserter(left_out_));
+      is_table_ |= has_figure(cells);
+      rows_.push_back({&line, std::move(cells)});
+      end_ = i + 1;
+    }
+  }
 
   [[nodiscard]] bool has_role(Role role) const {
     return std::ranges::count(columns_, role, &Column::role) > 0;
@@ -171,7 +207,10 @@ class Table {
     return {*plain, *unit};
   }
 
-  static Value coordinate(const std::string& cell) {
+  static Value coordinate(const std::string& name, const std::string& cell) {
+    if (name == "path" || cell.starts_with("GPU")) return lower(cell);
+    if (has({"src", "dst", "host"}, name)) return cell;
+
     if (const auto count = to_count(cell); count && std::to_string(*count) == cell) return *count;
     return has({"true", "false"}, lower(cell)) ? Value(lower(cell) == "true") : Value(cell);
   }
@@ -198,9 +237,7 @@ class Table {
         return paste_.note(*row.line, fmt::format("a row without '{}' was left out", column.title));
       if (cell.empty()) continue;
       if (column.role == Role::test) test = lower(cell);
-      if (column.role == Role::coordinate)
-        at.set(column.name,
-               coordinate(column.name == "path" || cell.starts_with("GPU") ? lower(cell) : cell));
+      if (column.role == Role::coordinate) at.set(column.name, coordinate(column.name, cell));
       if (column.role == Role::detail && !column.name.empty()) details.set(column.name, cell);
       if (column.role != Role::size && column.role != Role::count) continue;
       const auto [number, unit] = quantity(i, row);
@@ -234,6 +271,8 @@ class Table {
   std::vector<Column> columns_;
   std::vector<std::optional<char>> marks_;
   std::vector<Row> rows_;
+  std::vector<const Line*> left_out_;
+  bool is_table_ = false;
   size_t end_ = 0;
 };
 

@@ -52,7 +52,7 @@ class SampleReader {
   void read() {
     for (size_t i = 0; i < paste_.lines.size(); ++i) {
       Line& line = paste_.lines[i];
-      if (line.says("GPU Bandwidth Latency Test]")) run_ = nullptr;
+      if (line.says("GPU Bandwidth Latency Test]")) end_run();
       if (line.says("pciBusID:") && line.number_after("Device:")) run(line).facts.push_back(device_of(line));
       if (const auto from = line.number_after("Device="), to = line.number_after("Access Peer Device=");
           from && to) {
@@ -74,9 +74,19 @@ class SampleReader {
         }
       }
     }
+    end_run();
   }
 
  private:
+  // Broken peer access hangs the sample just where it turns access on.
+  void end_run() {
+    const auto is_direct = [](const std::string& title) { return contains(title, "P2P=Enabled"); };
+    if (run_ != nullptr && !titles_.empty() && std::ranges::none_of(titles_, is_direct) &&
+        std::ranges::any_of(run_->facts, [](const Object& fact) { return fact.flag("peer_capable"); }))
+      Paste::incomplete(*run_, "it stops before the first matrix with peer access");
+    run_ = nullptr;
+  }
+
   Run& run(const Line& line) {
     if (run_ == nullptr) {
       run_ = &paste_.add_run("p2pBandwidthLatencyTest", line);
@@ -96,7 +106,7 @@ class SampleReader {
   // A title that comes again starts another run of the sample.
   void read_titled(size_t index, const MatrixCell& cell) {
     Line& title = paste_.lines[index];
-    if (titles_.contains(title.spaced)) run_ = nullptr;
+    if (titles_.contains(title.spaced)) end_run();
     Run& current = run(title);
     titles_.insert(title.spaced);
     title.claimed = true;

@@ -20,11 +20,24 @@ constexpr std::array kImporters{import_nvbandwidth, import_cuda_sample, import_s
 
 // What launchers, MPI libraries and CUDA print when a job dies.
 void mark_failures(Paste& paste) {
-  constexpr std::array kSigns{"Segmentation fault", "BAD TERMINATION",   "MPI_ABORT was invoked",
-                              "MPI_Abort",          "Fatal error in",    "noticed that process rank",
-                              "srun: error:",       "DUE TO TIME LIMIT", "Cuda failure",
-                              "CUDA error",         "Bus error",         "out-of-mem",
-                              "time-out",           "int-overflow"};
+  constexpr std::array kSigns{"Segmentation fault",
+                              "BAD TERMINATION",
+                              "MPI_ABORT was invoked",
+                              "MPI_Abort",
+                              "Fatal error in",
+                              "noticed that process rank",
+                              "srun: error:",
+                              "DUE TO TIME LIMIT",
+                              "Cuda failure",
+                              "CUDA error",
+                              "Bus error",
+                              "out-of-mem",
+                              "time-out",
+                              "int-overflow",
+                              "DUE TO NODE FAILURE",
+                              "CANCELLED AT",
+                              "An error occurred in MPI_",
+                              "MPI_ERRORS_ARE_FATAL"};
   size_t seen = 0;
   for (const Line& line : paste.lines) {
     if (line.claimed || std::ranges::none_of(kSigns, [&](const char* sign) { return line.says(sign); }) ||

@@ -144,6 +144,7 @@ void import_nvbandwidth(Paste& paste) {
     if (line.says("nvbandwidth Version:")) run = &paste.add_run("nvbandwidth " + line.words.back(), line);
     if (starts_test && run == nullptr) run = &paste.add_run("nvbandwidth", line);
     if (run == nullptr) continue;
+    if (starts_test && !answered) Paste::incomplete(*run, test + " has no result");
     if (starts_test) test = line.words[1].substr(0, line.words[1].size() - 1);
     if (starts_test) answered = false;
     if (test.empty() && line.spaced.starts_with("Device ")) add_device(*run, line.spaced.substr(7));

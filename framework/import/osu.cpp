@@ -87,6 +87,7 @@ void add_row(Run& run, Benchmark benchmark, const Strings& columns, const Line& 
 void import_osu(Paste& paste) {
   Benchmark benchmark;
   Run* run = nullptr;
+  std::vector<Run*> titled;
   for (size_t i = 0; i < paste.lines.size(); ++i) {
     Line& line = paste.lines[i];
     if (const size_t test = line.spaced.find(" Test");
@@ -98,6 +99,7 @@ void import_osu(Paste& paste) {
                 words.end()},
                " "));
       run = &paste.add_run(std::string(trim(line.spaced.substr(line.spaced.find("OSU ")))), line);
+      titled.push_back(run);
       line.claimed = true;
     }
     if (const auto pairs = line.number_after("[ pairs:"))
@@ -122,6 +124,10 @@ void import_osu(Paste& paste) {
       paste.lines[i + 1].claimed = true;
       add_row(*run, benchmark, columns, paste.lines[i + 1]);
     }
+  }
+  for (Run* started : titled) {
+    if (started->measurements.empty() && started->facts.empty())
+      Paste::incomplete(*started, "no figure follows its title");
   }
 }
 

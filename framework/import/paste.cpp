@@ -144,6 +144,7 @@ std::vector<const Line*> Paste::size_rows(size_t header, size_t columns, Run& ru
                            : line.words.size() < columns && !line.numbers().empty();
     if (is_row && cut) incomplete(run, fmt::format("the row at line {} is cut short", line.number));
     if (is_row && whole && !cut) rows.push_back(&line);
+    if (is_row && !whole && !cut && !ends_table) note(line, "a damaged row was left out");
     line.claimed = is_row && (whole || cut);
     strays = line.claimed ? 0 : strays + 1;
   }

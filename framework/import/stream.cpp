@@ -58,8 +58,7 @@ size_t read_table(Paste& paste, size_t header, const Preamble& preamble, Run& ru
     if (kernel == "copy" && rate >= 1 && array_bytes > 0)
       fact.set("ticks", 2 * array_bytes / rate / preamble.tick_s);
   }
-  if (i - header <= 4 && i == paste.lines.size())
-    Paste::incomplete(run, "its table has fewer than four rows");
+  if (i - header <= 4) Paste::incomplete(run, "its table has fewer than four rows");
   run.facts.push_back(fact);
   return i;
 }

@@ -11,6 +11,8 @@ namespace {
 
 // Less than this cannot start a launch and still stop it in time.
 constexpr double kLeastUsefulS = 2.3;
+// A healthy host may need this long to start a process, so less proves nothing against it.
+constexpr double kLeastPatienceS = 3;
 
 Launch roll_call(Strings hosts, const Job& like, double patience_s) {
   Job job{.ranks = std::ssize(hosts), .hosts = std::ssize(hosts), .node_types = like.node_types};
@@ -27,6 +29,10 @@ std::string Runner::listed_name(const std::string& own_name) const {
     if (answer.host.text("name") == own_name) return listed;
   }
   return own_name;
+}
+
+bool Runner::can_call_roll(const Job& like) const {
+  return !interrupted() && remaining_s() / 3 >= std::min(like.deadlines.startup_s, kLeastPatienceS);
 }
 
 // A dead host hangs any launch that includes it. So hosts are first tried together, which is all
@@ -64,16 +70,26 @@ void Runner::call_roll(const Strings& hosts, const Job& like) {
   }
 }
 
+bool Runner::none_answers(const Strings& hosts) const {
+  return std::ranges::all_of(hosts, [&](const std::string& host) {
+    return answers_.contains(host) && answers_.at(host).host.empty();
+  });
+}
+
 Strings Runner::usable_hosts(const RunSpec& spec, Collector& collector) {
-  if (spec.hosts.empty() || interrupted() || remaining_s() <= 0) return spec.hosts;
-  call_roll(spec.hosts, spec.job);
+  if (!spec.hosts.empty() && can_call_roll(spec.job)) call_roll(spec.hosts, spec.job);
   if (interrupted()) return spec.hosts;
   Strings usable;
   for (const std::string& listed : spec.hosts) {
-    const Answer& answer = answers_[listed];
-    if (answer.reason.starts_with("cannot start ")) {
-      collector.add_outcome("", Status::failed, answer.reason);  // the launcher is missing: no host's fault
+    if (!answers_.contains(listed)) {
+      usable.push_back(listed);
       continue;
+    }
+    const Answer& answer = answers_[listed];
+    // A launcher that is missing, or that starts nothing anywhere, is no host's fault.
+    if (answer.reason.starts_with("cannot start ") || (spec.hosts.size() > 1 && none_answers(spec.hosts))) {
+      collector.add_outcome("", Status::failed, "no host could be started: " + answer.reason);
+      break;
     }
     if (answer.host.empty()) {
       collector.add_fact({{"kind", "unreachable"}, {"host", listed}, {"reason", answer.reason}});
@@ -109,29 +125,40 @@ void Runner::launch_once(const RunSpec& spec, const Strings& hosts, Collector& c
   }
 }
 
-void Runner::run(const RunSpec& spec) {
-  run_interleaved({spec});
-  const Run& run = result_.runs.back();
-  if (spec.hosts.size() < 2 || run.status <= Status::failed || interrupted() || remaining_s() <= 0) return;
-  const auto answering = [&] {
-    return std::ranges::count_if(answers_, [](const auto& entry) { return !entry.second.host.empty(); });
-  };
-  const auto before = answering();
-  for (const std::string& host : spec.hosts) {
-    if (!answers_[host].host.empty()) answers_.erase(host);
+void Runner::run(const std::vector<RunSpec>& specs) {
+  const size_t first = result_.runs.size();
+  run_interleaved(specs);
+  Strings answered;
+  for (const auto& [listed, answer] : answers_) {
+    if (!answer.host.empty()) answered.push_back(listed);
   }
+  for (size_t i = 0; i < specs.size(); ++i) {
+    const RunSpec& spec = specs[i];
+    Run& run = result_.runs[first + i];
+    if (spec.hosts.size() < 2 || run.status <= Status::failed || !can_call_roll(spec.job)) continue;
+    const Strings lost = call_roll_again(spec, answered);
+    if (lost.empty()) continue;
+    if (spec.job.mpi && !spec.plugin.manifest.flag("per_node")) {
+      run.name += " [until a host was lost]";
+      run.experiment = {{"of", spec.name}, {"role", "abandoned"}};
+      run_interleaved({spec});
+      continue;
+    }
+    for (const std::string& host : lost)
+      run.facts.push_back({{"kind", "unreachable"}, {"host", host}, {"reason", answers_[host].reason}});
+  }
+}
+
+Strings Runner::call_roll_again(const RunSpec& spec, const Strings& answered) {
+  std::erase_if(answers_, [&](const auto& entry) {
+    return has(spec.hosts, entry.first) && !entry.second.host.empty();
+  });
   call_roll(spec.hosts, spec.job);
-  if (answering() == before || interrupted()) return;
-  if (spec.job.mpi && !spec.plugin.manifest.flag("per_node")) {
-    result_.runs.back().name += " [until a host was lost]";
-    result_.runs.back().experiment = {{"of", spec.name}, {"role", "abandoned"}};
-    return run_interleaved({spec});
-  }
-  for (const std::string& host : spec.hosts) {
-    if (answers_[host].host.empty())
-      result_.runs.back().facts.push_back(
-          {{"kind", "unreachable"}, {"host", host}, {"reason", answers_[host].reason}});
-  }
+  if (interrupted() || none_answers(spec.hosts)) return {};
+  Strings lost = spec.hosts;
+  std::erase_if(
+      lost, [&](const std::string& host) { return !has(answered, host) || !answers_[host].host.empty(); });
+  return lost;
 }
 
 void Runner::run_interleaved(const std::vector<RunSpec>& specs) {

@@ -22,8 +22,10 @@ class Runner {
         result_(result),
         progress_(std::move(progress)) {}
 
-  // If a host is lost during a run that spans hosts, what was measured is kept and the rest start again.
-  void run(const RunSpec& spec);
+  // As run_interleaved. If a host is lost during a run that spans hosts, what was measured is kept and the
+  // rest start again.
+  void run(const std::vector<RunSpec>& specs);
+  void run(const RunSpec& spec) { run(std::vector{spec}); }
   // One launch of each in turn, so that the machine's drift falls on all alike.
   void run_interleaved(const std::vector<RunSpec>& specs);
 
@@ -39,7 +41,11 @@ class Runner {
     std::string reason;
   };
 
+  [[nodiscard]] bool can_call_roll(const Job& like) const;
   void call_roll(const Strings& hosts, const Job& like);
+  // Those of a run's hosts that had `answered` and no longer do.
+  Strings call_roll_again(const RunSpec& spec, const Strings& answered);
+  [[nodiscard]] bool none_answers(const Strings& hosts) const;
   Strings usable_hosts(const RunSpec& spec, Collector& collector);
   void launch_once(const RunSpec& spec, const Strings& hosts, Collector& collector);
 

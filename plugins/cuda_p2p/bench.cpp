@@ -146,8 +146,10 @@ std::optional<Samples> Bench::exercise(const Route& route, size_t size_bytes,
     // Once may be this thread losing its core. Twice means that queueing blocks on this route.
     if (gated_ && !timing.gated) timing = machine_.driver().time_copies(copies, true, timeout_s, {});
     gated_ = timing.gated;
-    timing.seconds.resize(route.copies.size());
-    return std::ranges::max(timing.seconds);
+    const double measured_s = std::ranges::max(std::span(timing.seconds).first(route.copies.size()));
+    // Without the gate, or after the opposing copy has ended, a copy has the link to itself.
+    overlapped_ = gated_ && timing.seconds.back() >= measured_s;
+    return measured_s;
   };
 
   Samples samples;
@@ -170,10 +172,12 @@ std::optional<Samples> Bench::exercise(const Route& route, size_t size_bytes,
 void Bench::report(const Route& route, const char* metric, size_t size_bytes, const Samples& samples) const {
   const auto work =
       static_cast<double>(std::string_view(metric) == "latency" ? 1 : size_bytes * route.copies.size());
+  Fields details{{"gated", gated_}};
+  if (!route.opposing.empty()) details = details + Fields{{"overlapped", overlapped_}};
   probe_.report({.metric = metric,
                  .work = work,
                  .at = route.at + Fields{{"bytes", size_bytes}},
-                 .details = {{"gated", gated_}},
+                 .details = details,
                  .operation = HS_OPERATION_GPU_COPY},
                 samples);
 }

@@ -56,7 +56,8 @@ class Bench {
   std::vector<size_t> link_sizes_;
   std::vector<size_t> local_sizes_;
   std::optional<Workspace> workspace_;
-  bool gated_ = true;  // in the latest exercise
+  bool gated_ = true;        // in the latest exercise
+  bool overlapped_ = false;  // whether the last two-way sample was opposed from start to end
   std::set<int> stuck_;
   std::set<int> lost_;
 };

@@ -1,5 +1,5 @@
-// The only file that calls the CUDA runtime. Nothing here waits without a deadline, since any
-// blocking call would hang for good behind a stuck copy.
+// The only file that calls the CUDA runtime. Every wait for the GPU has a deadline, since a copy may be stuck
+// for good. Calls that block inside CUDA, such as a pageable copy, are left to the run's timeout.
 #include "driver.hpp"
 #include "kernels.hpp"
 
@@ -7,7 +7,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <map>
 
 namespace hopscope::gpu {
@@ -130,16 +132,20 @@ class CudaDriver final : public Driver {
     if (meanwhile) meanwhile();
     await(lanes, timeout_s);
     Timing timing{{}, gate && mailbox_->gate_expired == 0};
-    for (const Lane& lane : lanes) timing.seconds.push_back(elapsed_s(lane));
+    // Streams may share a hardware queue and so start late. All count from the first start on their GPU.
+    for (const Lane& lane : lanes) {
+      const Lane& first = *std::ranges::find(lanes, lane.gpu, &Lane::gpu);
+      timing.seconds.push_back(std::max(elapsed_s(lane, lane), elapsed_s(first, lane)));
+    }
     return timing;
   }
 
   Chased chase(int gpu, Memory chain, uint32_t node, uint64_t hops, double timeout_s) override {
     const Lane lane = lane_of(gpu, 0);
     Context& context = contexts_[gpu];
-    // Multiprocessors lie at different distances from the link, so they take turns. The prime stride
-    // spreads a few samples over all of them.
-    context.next_chaser = (context.next_chaser + 37) % context.multiprocessors;
+    // Multiprocessors lie at different distances from the link, so they take turns. The stride is a prime
+    // above any count of them, so it reaches all.
+    context.next_chaser = (context.next_chaser + 1009) % context.multiprocessors;
     close_gate();
     mark_start(lane, true);
     kernels::chase(lane.stream, on_device(chain), node, hops, context.next_chaser, context.multiprocessors,
@@ -147,7 +153,7 @@ class CudaDriver final : public Driver {
     mark_stop(lane);
     mailbox_->gate_open = 1;
     await({&lane, 1}, timeout_s);
-    return {elapsed_s(lane), mailbox_->chase_end};
+    return {elapsed_s(lane, lane), mailbox_->chase_end};
   }
 
  private:
@@ -243,9 +249,9 @@ class CudaDriver final : public Driver {
     }
   }
 
-  static double elapsed_s(const Lane& lane) {
+  static double elapsed_s(const Lane& from, const Lane& to) {
     float milliseconds = 0;
-    check(cudaEventElapsedTime(&milliseconds, lane.start, lane.stop), "cudaEventElapsedTime");
+    check(cudaEventElapsedTime(&milliseconds, from.start, to.stop), "cudaEventElapsedTime");
     return 1e-3 * milliseconds;
   }
 
@@ -257,6 +263,8 @@ class CudaDriver final : public Driver {
 }  // namespace
 
 std::unique_ptr<Driver> open_driver() {
+  // Opposing copies need hardware queues of their own, and training environments often allow only one.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 1);
   int driver_version = 0;
   cudaDriverGetVersion(&driver_version);
   if (driver_version == 0) throw Skip("no NVIDIA driver is installed");

@@ -82,8 +82,11 @@ void Machine::record_links(const Probe& probe) const {
 }
 
 Fields Machine::state_under_load(const Gpu& gpu) const {
+  const PcieLink in_sysfs = tree_.pcie_link(gpu.device.pci);
   PcieLink link = monitor_->pcie_link(gpu.device.pci);
-  if (!link.generation) link = tree_.pcie_link(gpu.device.pci);
+  if (!link.generation) link = in_sysfs;
+  // NVML's maximum is that of the card in its slot, so it would hide a narrow slot.
+  link.max_width = std::max(link.max_width, in_sysfs.max_width);
   return {{"endpoint", gpu.name},
           {"pci", gpu.device.pci},
           or_unknown("generation", link.generation),

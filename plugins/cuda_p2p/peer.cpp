@@ -12,8 +12,12 @@ class PeerAccess {
     Driver& driver = bench.machine().driver();
     for (const Gpu& peer : others) {
       if (!driver.can_access_peer(hub_, peer.id) || !driver.can_access_peer(peer.id, hub_)) continue;
-      if (driver.set_peer_access(hub_, peer.id, true) && driver.set_peer_access(peer.id, hub_, true))
+      if (!driver.set_peer_access(hub_, peer.id, true)) continue;
+      if (driver.set_peer_access(peer.id, hub_, true)) {
         peers_.push_back(peer);
+      } else if (!bench.has_stuck_work(hub_) && !bench.has_stuck_work(peer.id)) {
+        driver.set_peer_access(hub_, peer.id, false);
+      }
     }
   }
   PeerAccess(const PeerAccess&) = delete;

@@ -47,7 +47,9 @@ def compare_at(bench: Bench, size_mib: int, gpus: int) -> None:
             ]
             if values:
                 figures[name] = statistics.median(values)
-        return figures
+                # nvbandwidth's two-way kernel moves equal bytes each way and halves the total.
+        both = ("host_to_device_bidirectional_memcpy_sm", "device_to_host_bidirectional_memcpy_sm")
+        return figures | dict.fromkeys(both, statistics.mean(figures[name] for name in both))
 
     ours, theirs = bench.interleave(hopscope, nvbandwidth)
     for name in (name for name in tests if name in theirs):

@@ -79,6 +79,14 @@ def test_hosts_that_are_down_or_hang_are_named_and_the_rest_go_on(cluster):
     assert workers_left() == []
 
 
+def test_a_launcher_that_starts_nothing_blames_no_host(cluster):
+    for host in cluster.hosts:
+        cluster.hopscope.write(f"down-{host}", "")
+    ran = cluster.run(faulty())
+    assert (ran.status, ran.findings("endpoint.unreachable")) == (3, [])
+    assert "no host could be started" in ran.run()["reason"]
+
+
 def test_a_host_that_is_lost_in_mid_run(cluster):
     cluster.throttle("n4", "200mbit")  # so that the run lasts
 

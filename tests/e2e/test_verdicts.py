@@ -120,3 +120,14 @@ def test_the_prolog_and_nhc_drain_only_for_a_fault(hopscope, status, drains):
     environment = {"PATH": f"{hopscope.folder}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-c", nhc], env=environment, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == ((1, "hopscope: the verdict\n") if drains else (0, ""))
+
+
+def test_a_limit_for_a_type_that_no_host_can_have_never_passes(hopscope):
+    misspelt = with_site(hopscope, "[node_type.gpu]\n", faulty(expect={**LIMIT, "node_type": "gpuu"}))
+    assert misspelt.status == 2
+    assert "did you mean 'gpu'" in misspelt.err
+    with_site(hopscope, "[node_type.old]\n", faulty())
+    limit = {"within": "30%", "of": hopscope.keep("good.json").name}
+    assert with_site(hopscope, "[node_type.old]\n", faulty(expect=limit)).status == 0
+    assert with_site(hopscope, "[node_type.new]\n", faulty(expect=limit)).alarms == ["expectation.unmeasured"]
+    assert hopscope.run(faulty(expect=limit)).status == 3

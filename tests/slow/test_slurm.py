@@ -86,25 +86,26 @@ def slurm():
             # Slurm's name look-ups find nothing unless some address is not 127.0.0.1.
             made("ip", "addr", "add", "127.0.0.2/8", "dev", "lo")
             made.write("slurm.conf", SLURM_CONF.format(folder=folder, host=os.uname().nodename.split(".")[0]))
+            # No plugin here uses cgroups, but slurmd would look for the machine's if none were named.
+            made.write("cgroup.conf", "CgroupPlugin=cgroup/v1\n")
             made.write("prolog", "#!/bin/sh\n")
             made.write(
                 "site.toml", f'plugin_dirs = ["{TEST_PLUGINS}"]\n[launcher]\nkind = "srun"\nargs = ["--mpi=pmi2"]\n'
             )
+            for node in ("n1", "n2"):
+                (folder / f"spool-{node}").mkdir()
             sh("mungekey", "-c", "-k", folder / "key")
             files = [f"--{what}-file={folder}/munge.{what}" for what in ("pid", "log", "seed")]
             commands = [
                 ["munged", "-F", "-f", f"--key-file={folder}/key", f"--socket={folder}/munge.socket", *files],
                 ["slurmctld", "-D"],
             ]
-            # slurmd wants to find a cgroup mount, though it is set to use none. This one is its own.
-            start = "mount -t tmpfs none /sys/fs/cgroup; hostname {0}; exec slurmd -D -N {0}"
-            commands += [
-                ["unshare", "--uts", "--mount", "sh", "-c", start.format(node)] for node in ("n1", "n2")
-            ]
+            start = "hostname {0}; exec slurmd -D -N {0}"
+            commands += [["unshare", "--uts", "sh", "-c", start.format(node)] for node in ("n1", "n2")]
             for command in commands:
                 daemons.append(subprocess.Popen([*made.inside, *command], env=made.env))
                 wait_until((folder / "munge.socket").exists)
-            wait_until(lambda: made.states() == ["idle", "idle"], 60)
+            wait_until(lambda: made.states() == ["idle", "idle"], 25)
             yield made
         finally:
             for daemon in reversed(daemons):

@@ -179,5 +179,43 @@ TEST(Csv, NothingIsGuessed) {
   EXPECT_DOUBLE_EQ(values(read("bytes;time (s)\n1;1,250\n", {"decimal=comma"})).at(0), 1.25);
 }
 
+TEST(Import, OutputThatStopsEarlyIsIncomplete) {
+  const std::string table = "# OSU MPI Latency Test v5.9\n# Size Latency (us)\n1 0.20\n2 0.21\n";
+  for (const std::string& text :
+       {table + "# OSU MPI Bandwidth Test v5.9\n", table + "*** An error occurred in MPI_Recv\n",
+        table + "slurmstepd: error: *** STEP 7.0 ON n1 CANCELLED AT 10:00 DUE TO NODE FAILURE ***\n",
+        std::string(
+            "Function Best Rate MB/s Avg time Min time Max time\nCopy: 9000.0 0.02 0.02 0.02\n$ ls\n"),
+        std::string("Device=0 CAN Access Peer Device=1\nUnidirectional P2P=Disabled Bandwidth Matrix (GB/s)\n"
+                    "D\\D 0 1\n0 700.00 11.00\n1 11.00 700.00\n^C\n")})
+    EXPECT_TRUE(has(ids(read(text)), "run.incomplete")) << text;
+  EXPECT_FALSE(has(ids(read(table)), "run.incomplete"));
+}
+
+TEST(Import, AnOddRowIsNamedAndTheRowsAfterItAreKept) {
+  for (const char* odd : {"b,,", "4"}) {
+    const Result result = read(std::string("host,bytes,time (us)\na,8,1\n") + odd + "\nc,8,3\n");
+    EXPECT_EQ(values(result), (std::vector{1e-6, 3e-6})) << odd;
+    EXPECT_EQ(result.notes.size(), 1) << odd;
+  }
+  EXPECT_EQ(values(read("bytes,time (us),note\n8,1,\"two\nlines\"\n16,3,x\n")), (std::vector{1e-6, 3e-6}));
+  EXPECT_EQ(read("# OSU MPI Latency Test\n# Size Latency (us)\n1 0.20\n2 0.21[n1:7] UCX WARN x\n4 0.22\n")
+                .notes.size(),
+            1);
+}
+
+TEST(Import, RatesThatCouldBeBitsOrBytesAreRefused) {
+  EXPECT_THROW(read("bytes,bandwidth_gbps\n8,100\n"), InputError);
+  EXPECT_EQ(values(read("bytes,bandwidth (Gbps)\n8,100\n")), std::vector{12.5e9});
+}
+
+TEST(Import, ATableOfHostsIsAFleet) {
+  const Result result = read(
+      "host,test,bandwidth "
+      "(GB/s)\n1,triad,100\n2,triad,101\n3,triad,50\n4,triad,99\n5,triad,100\n6,triad,102\n");
+  ASSERT_EQ(result.findings.size(), 1);
+  EXPECT_EQ(figure(result, "bandwidth", {{"host", "3"}}).value, 50e9);
+}
+
 }  // namespace
 }  // namespace hopscope
