@@ -125,6 +125,7 @@ Strings command_for(const Launch& launch, const Launcher& launcher) {
                "--nodelist=" + compress_hosts(launch.hosts),
                "--cpu-bind=none",
                "--overlap",
+               "--overcommit",
                "--export=ALL",
                fmt::format("--kill-on-bad-exit={}", job.mpi ? 1 : 0)};
   } else if (job.launched) {

@@ -105,7 +105,7 @@ def slurm():
             for command in commands:
                 daemons.append(subprocess.Popen([*made.inside, *command], env=made.env))
                 wait_until((folder / "munge.socket").exists)
-            wait_until(lambda: made.states() == ["idle", "idle"], 25)
+            wait_until(lambda: made.states() == ["idle", "idle"], 60)
             yield made
         finally:
             for daemon in reversed(daemons):
