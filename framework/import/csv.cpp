@@ -124,8 +124,9 @@ class Table {
       if (is_blank(cells) || cells == titles || (line.text.starts_with('#') && !rows_.empty())) continue;
       const bool has_number = std::ranges::any_of(
           cells, [](const std::string& cell) { return !split_number(cell).first.empty(); });
-      const bool is_row = odd.empty() ? has_number && contains(line.text, std::string(1, separator_))
-                                      : cells.size() == titles.size() && has_figure(cells);
+      const bool is_row =
+          odd.empty() ? has_number && (cells.size() > 1 || contains(line.text, std::string(1, separator_)))
+                      : cells.size() == titles.size() && has_figure(cells);
       if (!is_row) {
         const auto is_title = [](const std::string& cell) { return read_column(cell).role == Role::figure; };
         if (!is_table_ || (cells.size() > 1 && std::ranges::any_of(cells, is_title)))

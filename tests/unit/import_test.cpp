@@ -198,6 +198,7 @@ TEST(Import, AnOddRowIsNamedAndTheRowsAfterItAreKept) {
     EXPECT_EQ(values(result), (std::vector{1e-6, 3e-6})) << odd;
     EXPECT_EQ(result.notes.size(), 1) << odd;
   }
+  EXPECT_EQ(values(read("test,bytes,time (us)\n\"two\nlines\",8,1\n")), std::vector{1e-6});
   EXPECT_EQ(values(read("bytes,time (us),note\n8,1,\"two\nlines\"\n16,3,x\n")), (std::vector{1e-6, 3e-6}));
   EXPECT_EQ(read("# OSU MPI Latency Test\n# Size Latency (us)\n1 0.20\n2 0.21[n1:7] UCX WARN x\n4 0.22\n")
                 .notes.size(),
