@@ -13,6 +13,7 @@ dependencies:
   - pkg-config
   - libboost-devel
   - libhwloc
+  - libxml2-devel  # hwloc.pc requires its pkg-config file
   - libhwy
   - fmt
   - nlohmann_json

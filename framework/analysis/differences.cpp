@@ -2,7 +2,7 @@
 
 #include "common/units.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>

@@ -6,7 +6,7 @@
 #include "common/units.hpp"
 #include "result/groups.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace hopscope {
 

@@ -1,7 +1,7 @@
 // The CUDA samples' p2pBandwidthLatencyTest. Its GB is 10^9 bytes.
 #include "import/matrix.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <set>

@@ -2,7 +2,7 @@
 #include "common/units.hpp"
 #include "import/paste.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

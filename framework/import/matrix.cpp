@@ -1,6 +1,6 @@
 #include "import/matrix.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace hopscope {
 

@@ -1,7 +1,7 @@
 // `nvidia-smi topo -m`, and the peer-access matrices of `nvidia-smi topo -p2p`.
 #include "import/matrix.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace hopscope {
 namespace {

@@ -1,6 +1,6 @@
 #include "protocol/frame.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/crc.hpp>
 
 #include <cinttypes>

@@ -3,7 +3,7 @@
 #include "common/files.hpp"
 #include "common/hostlist.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <fstream>

@@ -3,7 +3,7 @@
 #include "common/statistics.hpp"
 #include "common/units.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace hopscope {
 

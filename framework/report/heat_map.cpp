@@ -1,7 +1,7 @@
 #include "common/units.hpp"
 #include "report/plots.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <set>

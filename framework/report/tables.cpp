@@ -4,7 +4,7 @@
 #include "common/units.hpp"
 #include "report/views.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -2,7 +2,7 @@
 
 #include "chain.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

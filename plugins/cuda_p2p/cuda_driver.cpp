@@ -5,7 +5,7 @@
 
 #include <hopscope/probe.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -3,7 +3,7 @@
 
 #if __has_include(<nvml.h>)
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nvml.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "pci_tree.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <cstring>

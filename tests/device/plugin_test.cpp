@@ -2,7 +2,7 @@
 #include "common/files.hpp"
 #include "result/store.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <sys/wait.h>
 

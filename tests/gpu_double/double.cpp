@@ -10,7 +10,7 @@
 #include <hopscope/pages.hpp>
 #include <hopscope/pattern.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <set>
