@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <ostream>
 
 namespace hopscope {
@@ -31,7 +32,10 @@ int probe(const Job& job, int pipe) {
       refuse("{} does not match the manifest beside it; rebuild the plugin, or delete the manifest",
              job.library);
     }
-    return run_probe(plugin, job, send) ? 0 : 1;
+    if (!run_probe(plugin, job, send)) return 1;
+    // Newer MPICH signs off from its launcher in an exit handler. Without that, Hydra kills the other ranks.
+    if (job.mpi) std::exit(0);
+    return 0;
   } catch (const InputError& error) {
     // As with missing hardware, a node that lacks a plugin's libraries is not at fault.
     send({{"type", "done"},

@@ -39,10 +39,9 @@ def bootstrap_and_measure(tmp_path, path, library):
     assert "installing environment.yml" in done.stderr
     hopscope = Hopscope(tmp_path, tmp_path / "build/bin/hopscope")
     for plugin in ("mpi_shm", "mpi_net", "gatherv"):
-        assert (
-            "NOT run"
-            not in hopscope("plugins", "--check", tmp_path / f"build/lib/hopscope/plugins/{plugin}.so", env=env).text
-        )
+        checked = hopscope("plugins", "--check", tmp_path / f"build/lib/hopscope/plugins/{plugin}.so", env=env)
+        assert checked.status == 0
+        assert "NOT run" not in checked.text
         config = hopscope.write("run.toml", f'[[run]]\nplugin = "{plugin}"\n')
         ran = hopscope("run", config, "-o", hopscope.output, env=env)
         assert (ran.status, ran.run()["status"]) == (0, "ok")
