@@ -80,7 +80,7 @@ Collector::Collector(const RunSpec& spec, std::vector<Object>& hosts)
            .settings = settings_of(spec),
            .experiment = spec.experiment,
            .expectations = spec.expectations},
-      per_host_(!spec.job.mpi || spec.plugin.manifest.flag("per_node")) {}
+      per_host_(!spans_hosts(spec)) {}
 
 void Collector::begin_round(int64_t ranks) {
   ranks_ = ranks;

@@ -138,7 +138,7 @@ void Runner::run(const std::vector<RunSpec>& specs) {
     if (spec.hosts.size() < 2 || run.status <= Status::failed || !can_call_roll(spec.job)) continue;
     const Strings lost = call_roll_again(spec, answered);
     if (lost.empty()) continue;
-    if (spec.job.mpi && !spec.plugin.manifest.flag("per_node")) {
+    if (spans_hosts(spec)) {
       run.name += " [until a host was lost]";
       run.experiment = {{"of", spec.name}, {"role", "abandoned"}};
       run_interleaved({spec});
@@ -175,8 +175,7 @@ void Runner::run_interleaved(const std::vector<RunSpec>& specs) {
     run.hosts = usable_hosts(spec, run.collector);
     run.stopped = run.hosts.empty() && !spec.hosts.empty();
     // With one host left, a network test would measure loopback under a network's name.
-    if (spec.job.mpi && !spec.plugin.manifest.flag("per_node") && spec.hosts.size() > 1 &&
-        run.hosts.size() == 1) {
+    if (spans_hosts(spec) && spec.hosts.size() > 1 && run.hosts.size() == 1) {
       run.collector.add_outcome("", Status::skipped,
                                 "it needs two hosts, and only " + run.hosts.front() + " can run it");
       run.stopped = true;

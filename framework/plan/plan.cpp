@@ -28,8 +28,6 @@ void refuse_several_tasks() {
   }
 }
 
-bool spans_hosts(const RunSpec& spec) { return spec.job.mpi && !spec.plugin.manifest.flag("per_node"); }
-
 int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 Launch make_launch(const RunSpec& spec, Strings hosts, int64_t ranks) {
@@ -41,6 +39,8 @@ Launch make_launch(const RunSpec& spec, Strings hosts, int64_t ranks) {
 }
 
 }  // namespace
+
+bool spans_hosts(const RunSpec& spec) { return spec.job.mpi && !spec.plugin.manifest.flag("per_node"); }
 
 Launcher choose_launcher(const std::string& chosen, const Site& site) {
   if (!chosen.empty() && !has(launcher_kinds(), chosen))

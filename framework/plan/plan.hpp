@@ -38,4 +38,7 @@ Strings command_for(const Launch& launch, const Launcher& launcher);
 // Roughly, from the number of points that the parameters suggest.
 double estimate_duration_s(const RunSpec& spec);
 
+// Whether its ranks form one job across its hosts, and not a job on each.
+bool spans_hosts(const RunSpec& spec);
+
 }  // namespace hopscope
