@@ -1,7 +1,8 @@
 # Everything above the driver needs no CUDA, so its tests run on any machine.
-add_library(cuda_p2p_logic STATIC bench.cpp host.cpp local.cpp machine.cpp pci_tree.cpp peer.cpp plugin.cpp workspace.cpp)
+add_library(cuda_p2p_logic STATIC bench.cpp host.cpp local.cpp machine.cpp pci_tree.cpp peer.cpp plugin.cpp
+  watched_driver.cpp workspace.cpp)
 target_include_directories(cuda_p2p_logic PUBLIC .)
-target_link_libraries(cuda_p2p_logic PUBLIC hopscope::sdk PkgConfig::hwloc fmt::fmt)
+target_link_libraries(cuda_p2p_logic PUBLIC hopscope::sdk PkgConfig::hwloc fmt::fmt Threads::Threads)
 
 include(CheckLanguage)
 if(HOPSCOPE_CUDA)

@@ -12,14 +12,17 @@ namespace {
 constexpr size_t kMiB = size_t{1} << 20;
 constexpr size_t kTrialBytes = kMiB;
 constexpr size_t kLatencyBytes = 16;
-// PCIe's slowest GPU link, generation 3 at x1, moves twice this.
-constexpr double kCrawlRate = 0.4e9;
+
 // Events resolve half a microsecond, and the first copy behind a gate takes a few more to start.
 constexpr double kSampleS = 2e-3;
 // CUDA queues about a thousand operations before a call blocks, which behind a gate would be for good.
 constexpr uint64_t kMostQueued = 256;
-// An opposing copy must outlast the measured one even if it is the faster direction.
-constexpr uint64_t kOpposingRepeats = 2;
+// An opposing copy must outlast the measured one even if it is the faster direction. It starts with
+// twice the repeats, and gets more if those end too soon.
+constexpr uint64_t kLeastOpposition = 2;
+constexpr uint64_t kMostOpposition = 16;
+// Pinning or mapping memory takes far longer than a copy of it.
+constexpr double kPatienceInTimeouts = 5;
 
 std::vector<Copy> sized(const Route& route, size_t size_bytes) {
   std::vector<Copy> copies = route.copies;
@@ -35,7 +38,10 @@ Samples three_singles(const Loop& loop) {
 
 }  // namespace
 
-Bench::Bench(const Probe& probe) : probe_(probe), timeout_s_(probe.get<double>("hang_timeout")) {
+Bench::Bench(const Probe& probe)
+    : probe_(probe),
+      timeout_s_(probe.get<double>("hang_timeout")),
+      machine_(kPatienceInTimeouts * timeout_s_) {
   machine_.record_gpus(probe_);
   machine_.record_links(probe_);
   choose_sizes();
@@ -77,8 +83,10 @@ void Bench::record_state_under_load(const Gpu& gpu) {
                     kMostQueued};
     const double timeout_s = timeout_s_ + kMostQueued * kChainBytes / kCrawlRate;
     machine_.driver().time_copies({&load, 1}, true, timeout_s, {});  // wakes the link
+    const auto state = std::make_shared<Fields>();
     machine_.driver().time_copies({&load, 1}, true, timeout_s,
-                                  [&] { probe_.fact("pcie_link", machine_.state_under_load(gpu)); });
+                                  [this, gpu, state] { *state = machine_.state_under_load(gpu); });
+    probe_.fact("pcie_link", *state);
   });
 }
 
@@ -101,6 +109,23 @@ int Bench::near_numa(const Gpu& gpu) const {
   return gpu.numa && std::ranges::count(nodes, *gpu.numa) > 0 ? *gpu.numa : nodes.front();
 }
 
+void Bench::lose(const Gpu& gpu, const std::exception& error) {
+  lost_.insert(gpu.id);
+  probe_.fact("incomplete",
+              {{"what", fmt::format("{} is unusable after a hang ({}), so its other paths were not measured",
+                                    gpu.name, error.what())}});
+}
+
+bool Bench::set_peer_access(const Gpu& gpu, const Gpu& peer, bool on) try {
+  // Turning access off waits for the GPU, which stuck work would make for ever.
+  if (!on && (stuck_.contains(gpu.id) || stuck_.contains(peer.id))) return false;
+  return !is_lost(gpu.id) && machine_.driver().set_peer_access(gpu.id, peer.id, on);
+} catch (const Stuck& stuck) {
+  stuck_.insert(gpu.id);
+  lose(gpu, stuck);
+  return false;
+}
+
 bool Bench::guarded(const Fields& at, const std::set<int>& involved, const std::function<void()>& work) {
   if (std::ranges::any_of(involved, [&](int gpu) { return is_lost(gpu); })) return false;
   try {
@@ -121,14 +146,20 @@ bool Bench::guarded(const Fields& at, const std::set<int>& involved, const std::
                       gpu.id};
       for (const Copy& copy : {check, back}) machine_.driver().time_copies({&copy, 1}, true, timeout_s_, {});
     } catch (const std::runtime_error& error) {
-      lost_.insert(gpu.id);
-      probe_.fact(
-          "incomplete",
-          {{"what", fmt::format("{} is unusable after a hang ({}), so its other paths were not measured",
-                                gpu.name, error.what())}});
+      lose(gpu, error);
     }
   }
   return false;
+}
+
+std::vector<double> Bench::time_once(const std::vector<Copy>& copies) {
+  double timeout_s = timeout_s_;
+  for (const Copy& copy : copies) timeout_s += static_cast<double>(copy.repeats * copy.src.size) / kCrawlRate;
+  Timing timing = machine_.driver().time_copies(copies, gated_, timeout_s, {});
+  // Once may be this thread losing its core. Twice means that queueing blocks on this route.
+  if (gated_ && !timing.gated) timing = machine_.driver().time_copies(copies, true, timeout_s, {});
+  gated_ = timing.gated;
+  return timing.seconds;
 }
 
 std::optional<Samples> Bench::exercise(const Route& route, size_t size_bytes,
@@ -137,28 +168,31 @@ std::optional<Samples> Bench::exercise(const Route& route, size_t size_bytes,
   std::set<int> involved;
   for (const Copy& copy : copies) involved.insert({copy.src.gpu, copy.dst.gpu});
   gated_ = route.gate;
+  overlapped_ = true;
+  uint64_t opposition = kLeastOpposition;
   const auto time = [&](uint64_t iterations) {
-    for (size_t i = 0; i < copies.size(); ++i)
-      copies[i].repeats = i < route.copies.size() ? iterations : kOpposingRepeats * iterations;
-    const auto total_bytes = static_cast<double>(kOpposingRepeats * iterations * size_bytes * copies.size());
-    const double timeout_s = timeout_s_ + total_bytes / kCrawlRate;
-    Timing timing = machine_.driver().time_copies(copies, gated_, timeout_s, {});
-    // Once may be this thread losing its core. Twice means that queueing blocks on this route.
-    if (gated_ && !timing.gated) timing = machine_.driver().time_copies(copies, true, timeout_s, {});
-    gated_ = timing.gated;
-    const double measured_s = std::ranges::max(std::span(timing.seconds).first(route.copies.size()));
-    // Without the gate, or after the opposing copy has ended, a copy has the link to itself.
-    overlapped_ = gated_ && timing.seconds.back() >= measured_s;
-    return measured_s;
+    for (;; opposition *= 2) {
+      const uint64_t opposing_repeats = std::min(opposition * iterations, 2 * kMostQueued);
+      for (size_t i = 0; i < copies.size(); ++i)
+        copies[i].repeats = i < route.copies.size() ? iterations : opposing_repeats;
+      const std::vector<double> seconds = time_once(copies);
+      const double measured_s = std::ranges::max(std::span(seconds).first(route.copies.size()));
+      if (route.opposing.empty()) return measured_s;
+      // Without the gate, or after the opposing copy has ended, a copy has the link to itself.
+      const bool opposed =
+          gated_ && std::ranges::min(std::span(seconds).last(route.opposing.size())) >= measured_s;
+      if (!opposed && gated_ && opposition < kMostOpposition) continue;
+      overlapped_ &= opposed;
+      return measured_s;
+    }
   };
-
   Samples samples;
   std::optional<size_t> wrong;
   const bool finished = guarded(route.at, involved, [&] {
     workspace_->prepare(copies);
     samples = take({.time = time,
                     .min_sample_s = kSampleS,
-                    .max_iterations = kMostQueued / (route.opposing.empty() ? 1 : kOpposingRepeats)});
+                    .max_iterations = kMostQueued / (route.opposing.empty() ? 1 : 2 * kLeastOpposition)});
     // An opposing copy has a route of its own, which verifies it and takes the blame.
     for (size_t i = 0; probe_.verify() && !wrong && i < route.copies.size(); ++i)
       wrong = workspace_->find_corruption(copies[i]);

@@ -28,9 +28,12 @@ class Bench {
   // Those that no stuck work has taken out.
   [[nodiscard]] std::vector<Gpu> working_gpus() const;
   [[nodiscard]] bool is_lost(int gpu) const { return lost_.contains(gpu); }
-  [[nodiscard]] bool has_stuck_work(int gpu) const { return stuck_.contains(gpu); }
+
   // The NUMA node of the job's that is nearest to a GPU.
   [[nodiscard]] int near_numa(const Gpu& gpu) const;
+
+  // One direction. Returns whether it took effect.
+  bool set_peer_access(const Gpu& gpu, const Gpu& peer, bool on);
 
   // A few short copies, so that a route that hangs, crawls or corrupts costs seconds at most.
   bool trial(const Route& route);
@@ -44,20 +47,24 @@ class Bench {
  private:
   void choose_sizes();
   void record_state_under_load(const Gpu& gpu);
+  // The seconds that each copy took.
+  std::vector<double> time_once(const std::vector<Copy>& copies);
   // Nothing if the route is broken. `take` gets the timed loop and returns the samples.
   std::optional<Samples> exercise(const Route& route, size_t size_bytes,
                                   const std::function<Samples(const Loop&)>& take);
   void report(const Route& route, const char* metric, size_t size_bytes, const Samples& samples) const;
+  void lose(const Gpu& gpu, const std::exception& error);
   bool guarded(const Fields& at, const std::set<int>& involved, const std::function<void()>& work);
 
   Probe probe_;
-  Machine machine_;
   double timeout_s_;
+  Machine machine_;
   std::vector<size_t> link_sizes_;
   std::vector<size_t> local_sizes_;
   std::optional<Workspace> workspace_;
-  bool gated_ = true;        // in the latest exercise
-  bool overlapped_ = false;  // whether the last two-way sample was opposed from start to end
+  // Of the latest exercise.
+  bool gated_ = true;
+  bool overlapped_ = true;  // every two-way sample was opposed from start to end
   std::set<int> stuck_;
   std::set<int> lost_;
 };

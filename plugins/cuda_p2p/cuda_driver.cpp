@@ -1,5 +1,5 @@
 // The only file that calls the CUDA runtime. Every wait for the GPU has a deadline, since a copy may be stuck
-// for good. Calls that block inside CUDA, such as a pageable copy, are left to the run's timeout.
+// for good. Calls that block inside CUDA, such as a pageable copy, are left to watch_calls().
 #include "driver.hpp"
 #include "kernels.hpp"
 
@@ -9,7 +9,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
+
 #include <map>
 
 namespace hopscope::gpu {
@@ -42,11 +42,11 @@ struct Context {
 
 class CudaDriver final : public Driver {
  public:
-  explicit CudaDriver(int count) : count_(count) {}
+  explicit CudaDriver(int count) : contexts_(static_cast<size_t>(count)) {}
 
   std::vector<Device> devices() override {
     std::vector<Device> out;
-    for (int gpu = 0; gpu < count_; ++gpu) {
+    for (int gpu = 0; gpu < std::ssize(contexts_); ++gpu) {
       cudaDeviceProp p{};
       check(cudaGetDeviceProperties(&p, gpu), "cudaGetDeviceProperties");
       std::string uuid = "GPU";
@@ -255,16 +255,13 @@ class CudaDriver final : public Driver {
     return 1e-3 * milliseconds;
   }
 
-  int count_;
-  std::map<int, Context> contexts_;
+  std::vector<Context> contexts_;  // by CUDA's number
   kernels::Mailbox* mailbox_ = nullptr;
 };
 
 }  // namespace
 
 std::unique_ptr<Driver> open_driver() {
-  // Opposing copies need hardware queues of their own, and training environments often allow only one.
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 1);
   int driver_version = 0;
   cudaDriverGetVersion(&driver_version);
   if (driver_version == 0) throw Skip("no NVIDIA driver is installed");

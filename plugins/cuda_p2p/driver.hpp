@@ -15,6 +15,8 @@
 namespace hopscope::gpu {
 
 constexpr int kHost = -1;
+// In B/s. PCIe's slowest GPU link, generation 3 at x1, moves twice this.
+constexpr double kCrawlRate = 0.4e9;
 
 struct Device {
   std::string model;
@@ -61,6 +63,7 @@ struct Stuck : std::runtime_error {
 };
 
 // Calls throw std::runtime_error when CUDA reports an error. Memory is kept until the process ends.
+// Any thread may call, and a call that is blocked on one GPU does not hold up those on others.
 class Driver {
  public:
   virtual ~Driver() = default;
@@ -82,7 +85,7 @@ class Driver {
 
   // Runs the copies at once, each timed by events on a stream of its own. With `gate`, they are all
   // queued behind a kernel that waits for the host, which leaves the cost of launching them out.
-  // `meanwhile` is called while they run.
+  // `meanwhile` is called while they run, perhaps on another thread and after Stuck was thrown.
   virtual Timing time_copies(std::span<const Copy> copies, bool gate, double timeout_s,
                              const std::function<void()>& meanwhile) = 0;
   // One thread of `gpu` follows a chain (see chain.hpp) from `node`.

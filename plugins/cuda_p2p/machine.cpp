@@ -1,8 +1,11 @@
 #include "machine.hpp"
 
+#include "watched_driver.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cstdlib>
 #include <future>
 #include <set>
 
@@ -16,9 +19,11 @@ Field or_unknown(const char* name, const std::optional<T>& value) {
 
 }  // namespace
 
-Machine::Machine() {
+Machine::Machine(double patience_s) {
+  // Opposing copies need hardware queues of their own, and training environments often allow only one.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 1);
   auto monitor = std::async(std::launch::async, open_monitor);  // it starts as slowly as CUDA does
-  driver_ = open_driver();
+  driver_ = watch_calls(open_driver(), patience_s);
   const std::vector<Device> devices = driver_->devices();
   monitor_ = monitor.get();
 

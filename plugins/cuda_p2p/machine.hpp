@@ -19,7 +19,8 @@ struct Gpu {
 
 class Machine {
  public:
-  Machine();
+  // See watch_calls().
+  explicit Machine(double patience_s);
 
   [[nodiscard]] Driver& driver() const { return *driver_; }
   [[nodiscard]] const Topology& topology() const { return topology_; }

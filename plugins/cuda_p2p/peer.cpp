@@ -8,27 +8,25 @@ namespace {
 // without an NVSwitch, so it is not simply left on.
 class PeerAccess {
  public:
-  PeerAccess(Bench& bench, const Gpu& hub, const std::vector<Gpu>& others) : bench_(bench), hub_(hub.id) {
+  PeerAccess(Bench& bench, const Gpu& hub, const std::vector<Gpu>& others) : bench_(bench), hub_(hub) {
     Driver& driver = bench.machine().driver();
     for (const Gpu& peer : others) {
-      if (!driver.can_access_peer(hub_, peer.id) || !driver.can_access_peer(peer.id, hub_)) continue;
-      if (!driver.set_peer_access(hub_, peer.id, true)) continue;
-      if (driver.set_peer_access(peer.id, hub_, true)) {
+      if (!driver.can_access_peer(hub.id, peer.id) || !driver.can_access_peer(peer.id, hub.id)) continue;
+      if (!bench.set_peer_access(hub, peer, true)) continue;
+      if (bench.set_peer_access(peer, hub, true)) {
         peers_.push_back(peer);
-      } else if (!bench.has_stuck_work(hub_) && !bench.has_stuck_work(peer.id)) {
-        driver.set_peer_access(hub_, peer.id, false);
+      } else {
+        bench.set_peer_access(hub, peer, false);
       }
     }
   }
   PeerAccess(const PeerAccess&) = delete;
   PeerAccess& operator=(const PeerAccess&) = delete;
   ~PeerAccess() noexcept(false) {
+    if (std::uncaught_exceptions() > 0) return;
     for (const Gpu& peer : peers_) {
-      // Turning access off waits for the GPU, which stuck work would make for ever.
-      if (std::uncaught_exceptions() > 0 || bench_.has_stuck_work(hub_) || bench_.has_stuck_work(peer.id))
-        continue;
-      bench_.machine().driver().set_peer_access(hub_, peer.id, false);
-      bench_.machine().driver().set_peer_access(peer.id, hub_, false);
+      bench_.set_peer_access(hub_, peer, false);
+      bench_.set_peer_access(peer, hub_, false);
     }
   }
 
@@ -36,7 +34,7 @@ class PeerAccess {
 
  private:
   Bench& bench_;
-  int hub_;
+  const Gpu& hub_;
   std::vector<Gpu> peers_;
 };
 

@@ -3,16 +3,18 @@
 from collections import Counter
 
 import pytest
-from sysfs_tree import make_tree
+from sysfs_tree import DGX2, make_tree
 
 PXB_PAIRS = [[f"gpu{a + s}", f"gpu{b + s}"] for s in (0, 4) for a in (0, 1) for b in (2, 3)]
 
 
 @pytest.fixture
 def machine(hopscope):
-    def measure(fault="none", params=None, env=None, **tree):
-        root = make_tree(hopscope.folder / "root", **tree)
+    def measure(fault="none", params=None, env=None, gpus=range(8), **tree):
+        root = hopscope.folder / "root"
+        addresses = make_tree(root, **tree)
         environment = {"HWLOC_FSROOT": str(root), "GPU_DOUBLE_FAULT": fault, **(env or {})}
+        environment["GPU_DOUBLE_PCI"] = ",".join(addresses[gpu] for gpu in gpus)
         run = {"plugin": "gpu_double", "env": environment, "point_budget": "1us", "min_samples": 1}
         measured = hopscope.run({**run, "params": {"sizes": "512KiB", **(params or {})}})
         explained = hopscope.explain(hopscope.keep("measured.json"))
@@ -95,11 +97,28 @@ def test_a_pair_that_hangs(machine):
     assert ran.figures(src="gpu1", dst="gpu5", peer_access=True)
 
 
-def test_a_hang_that_blocks_a_gpu_blames_no_other_pair(machine):
-    ran = machine("hanging_gpu")
+@pytest.mark.parametrize("fault", ["hanging_gpu", "blocking_copy", "blocking_allocation"])
+def test_a_hang_that_blocks_a_gpu_blames_no_other_pair(machine, fault):
+    ran = machine(fault, params={"hang_timeout": "300ms", "engines": "copy"})
+    assert ran.run()["status"] == "ok"
     assert ran.findings("p2p.broken")[0]["links"] == [["gpu1", "gpu4"]]
     assert "gpu1 is unusable" in ran.findings("run.incomplete")[0]["summary"]
     assert ran.figures(src="gpu4", dst="gpu7", peer_access=True)
+
+
+def test_a_fast_direction_keeps_opposing_a_slow_one(machine):
+    ran = machine("slow_download", params={"tests": "host"}, env={"CUDA_VISIBLE_DEVICES": "0"})
+    assert {m["details"]["overlapped"] for m in ran.figures(traffic="two_way")} == {True}
+
+
+def test_the_pci_tree_of_a_dgx2(machine):
+    gpus = [0, 1, 2, 4, 8, 9, 10, 15]
+    ran = machine("nvswitch", params={"tests": "local"}, gpus=gpus, layout=DGX2, acs=True)
+    assert [(gpu["name"], gpu["numa"]) for gpu in ran.facts("gpu")] == [(f"gpu{n}", n // 8) for n in gpus]
+    assert {link["link_class"] for link in ran.facts("link")} == {"NV6"}
+    from_first = [link for link in ran.facts("link") if link["src"] == "gpu0"]
+    assert [link["pci_path"] for link in from_first] == ["PIX", "PXB", "NODE", "SYS", "SYS", "SYS", "SYS"]
+    assert from_first[0]["acs_bridges"] == "0000:33:00.0,0000:33:10.0"
 
 
 def test_no_peer_access(machine):

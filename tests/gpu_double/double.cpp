@@ -1,7 +1,8 @@
 // A model of 8 GPUs in place of the CUDA driver and NVML: two sockets, NVLink in pairs, and four GPUs
 // under each socket's tree of switches. It really copies the bytes, and makes up the times.
 //
-// GPU_DOUBLE_FAULT picks a fault, and CUDA_VISIBLE_DEVICES works as CUDA's does.
+// GPU_DOUBLE_PCI lists their addresses, GPU_DOUBLE_FAULT picks a fault, and CUDA_VISIBLE_DEVICES works
+// as CUDA's does.
 #include "chain.hpp"
 #include "driver.hpp"
 #include "monitor.hpp"
@@ -15,6 +16,7 @@
 #include <deque>
 #include <set>
 #include <sstream>
+#include <thread>
 
 namespace hopscope::gpu {
 namespace {
@@ -24,17 +26,23 @@ bool fault(std::string_view name) {
   return chosen != nullptr && name == chosen;
 }
 
-// As tests/e2e/sysfs_tree.py lays them out.
-std::string pci_of(int gpu) {
-  return fmt::format("0000:{:02x}:00.0", 0x15 + 0x80 * (gpu / 4) + 4 * (gpu / 2 % 2) + gpu % 2);
+std::vector<std::string> listed_in(const char* variable, const char* fallback) {
+  const char* text = std::getenv(variable);
+  std::istringstream list(text != nullptr ? text : fallback);
+  std::vector<std::string> items;
+  for (std::string item; std::getline(list, item, ',');) items.push_back(item);
+  return items;
 }
+
+std::string pci_of(int gpu) { return listed_in("GPU_DOUBLE_PCI", "").at(static_cast<size_t>(gpu)); }
+
+void block_for_good() { std::this_thread::sleep_for(std::chrono::hours(1)); }
 
 class Model final : public Driver {
  public:
   Model() {
-    const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-    std::istringstream list(visible != nullptr ? visible : "0,1,2,3,4,5,6,7");
-    for (std::string number; std::getline(list, number, ',');) physical_.push_back(std::stoi(number));
+    for (const std::string& number : listed_in("CUDA_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7"))
+      physical_.push_back(std::stoi(number));
   }
 
   std::vector<Device> devices() override {
@@ -46,6 +54,7 @@ class Model final : public Driver {
   }
   uint64_t free_bytes(int /*gpu*/) override { return uint64_t{16} << 20; }
   Memory allocate(int gpu, size_t size_bytes) override {
+    if (fault("blocking_allocation") && stuck_.contains(gpu) && physical(gpu) == 1) block_for_good();
     return {pages_.emplace_back(size_bytes).data(), size_bytes, gpu};
   }
   void pin(std::span<std::byte> memory) override { pinned_.push_back(memory); }
@@ -76,7 +85,8 @@ class Model final : public Driver {
       if (fault("corrupting_pair") && direct && src == 2 && dst == 6)
         copy.dst.data[copy.dst.size - 1] ^= std::byte{1};
       if (fault("lost_copy") && src == 3 && dst == kHost) std::memset(copy.dst.data, 0, 1);
-      const auto [latency_s, rate] = link(src, dst, direct, is_pinned(copy.src) && is_pinned(copy.dst));
+      auto [latency_s, rate] = link(src, dst, direct, is_pinned(copy.src) && is_pinned(copy.dst));
+      if (fault("slow_download") && dst == kHost) rate /= 5;
       timing.seconds.push_back(static_cast<double>(copy.repeats) *
                                (latency_s + static_cast<double>(copy.src.size) / rate));
     }
@@ -111,8 +121,9 @@ class Model final : public Driver {
     if (copy.repeats > 1000) throw std::logic_error("more work than CUDA queues");
     if (fault("hanging_gpu") && stuck_.contains(copy.gpu) && physical(copy.gpu) == 1)
       throw Stuck("the model's GPU is blocked");
-    if ((fault("hanging_pair") || fault("hanging_gpu")) && direct && physical(copy.src.gpu) == 1 &&
-        physical(copy.dst.gpu) == 4) {
+    if (!direct || physical(copy.src.gpu) != 1 || physical(copy.dst.gpu) != 4) return;
+    if (fault("blocking_copy")) block_for_good();
+    if (fault("hanging_pair") || fault("hanging_gpu") || fault("blocking_allocation")) {
       stuck_.insert({copy.src.gpu, copy.dst.gpu});
       throw Stuck("the model's pair hangs");
     }
@@ -140,6 +151,7 @@ class Model final : public Driver {
 class ModelMonitor final : public Monitor {
  public:
   std::optional<std::vector<std::string>> nvlinks(const std::string& pci) override {
+    if (fault("nvswitch")) return std::vector<std::string>(6, kSwitch);
     for (int gpu = 0; gpu < 8; ++gpu) {
       if (pci_of(gpu) == pci) return std::vector(4, pci_of(gpu ^ 1));
     }
