@@ -13,6 +13,7 @@ if(TARGET cuda_p2p)
   target_link_libraries(hopscope-device-tests PRIVATE cuda_p2p_driver hopscope_result GTest::gtest_main)
   set_target_properties(hopscope-device-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   gtest_discover_tests(hopscope-device-tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS device RUN_SERIAL ON)
+  add_subdirectory(cuda_on_cpu)
 endif()
 
 # What the end-to-end tests load. None of it is installed.

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import pytest
+from support import TEST_PLUGINS
 from sysfs_tree import DGX2, make_tree
 
 PXB_PAIRS = [[f"gpu{a + s}", f"gpu{b + s}"] for s in (0, 4) for a in (0, 1) for b in (2, 3)]
@@ -146,3 +147,13 @@ def test_one_gpu_skips_peer_and_sizes_fit_its_memory(machine):
 
 def test_sizes_beyond_the_free_memory_are_refused(machine):
     assert "refused: this needs 128 MiB on each GPU" in machine(params={"sizes": "64MiB"}).run()["reason"]
+
+
+@pytest.mark.skipif(not (TEST_PLUGINS / "cuda_on_cpu.so").exists(), reason="built without CUDA")
+def test_the_real_driver_and_kernels_move_every_byte_on_a_stand_in_for_cuda(hopscope):
+    run = {"plugin": "cuda_on_cpu", "point_budget": "1us", "min_samples": 1, "params": {"sizes": 70001}}
+    ran = hopscope.run(run)
+    assert (ran.run()["status"], ran.run()["source"], ran.facts("corruption")) == ("ok", "simulated", [])
+    # A busy CPU can make a trial crawl, which ends that route, so this asks only for each kind of path.
+    kinds = {(m["at"]["path"], m["at"]["engine"]) for m in ran.figures()}
+    assert kinds >= {(path, engine) for path in ("peer", "host", "local") for engine in ("copy", "kernel")}
