@@ -69,8 +69,8 @@ Strings differences_between(const Result& before, const Result& after) {
       differences.push_back(fmt::format("{}: {} -> {}", name, shown(values), shown(new_values[name])));
   }
   for (const Run& run : after.runs) {
-    const auto earlier = std::ranges::find(before.runs, run.name, &Run::name);
-    const double old_s = earlier != before.runs.end() ? core_distance_s(*earlier) : 0;
+    const Run* earlier = run_named(before, run.name);
+    const double old_s = earlier != nullptr ? core_distance_s(*earlier) : 0;
     const double new_s = core_distance_s(run);
     if (old_s == 0 || new_s == 0 || std::max(old_s, new_s) < 1.5 * std::min(old_s, new_s)) continue;
     differences.push_back(fmt::format(

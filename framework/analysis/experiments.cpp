@@ -53,8 +53,7 @@ std::vector<double> launch_times(const Run& run, double bytes) {
   if (found == run.measurements.end()) return {};
   Measurement launch = *found;
   std::vector<double> times_s;
-  for (const double value :
-       found->stats && !found->stats->launches.empty() ? found->stats->launches : std::vector{found->value}) {
+  for (const double value : launch_values(*found)) {
     launch.value = value;
     if (const auto time_s = time_of(launch)) times_s.push_back(*time_s);
   }

@@ -83,10 +83,8 @@ std::vector<GpuNode> gpu_nodes(const Result& result) {
       most = std::max(most, count);
     }
     if (figures.empty() && facts_of(*run, "stall").empty()) continue;
-    // Copy-engine writes are what every tool measures; reads and kernels stand in where they are all.
-    const auto is_plain = [](const Measurement* m) {
-      return m->at.text("engine") != "kernel" && m->at.text("access") != "read";
-    };
+    // Reads and kernels stand in where they are all that there is.
+    const auto is_plain = [](const Measurement* m) { return is_plain_copy(m->at); };
     if (std::ranges::any_of(figures, is_plain)) std::erase_if(figures, std::not_fn(is_plain));
 
     std::map<std::string, std::map<Link, GpuPair>> hosts;

@@ -55,9 +55,9 @@ Judgement judge(const Result& result, Severity fail_on) {
     if (finding.severity < fail_on || withholds_verdict(finding)) continue;
     judgement.reasons.push_back(finding.summary);
     add_once(judgement.finding_ids, finding.id);
-    const auto run = std::ranges::find(result.runs, finding.run, &Run::name);
+    const Run* run = run_named(result, finding.run);
     Strings hosts = finding.at.strings("hosts");
-    hosts.push_back(run != result.runs.end() ? host_of(*run, finding.at) : finding.at.text("host"));
+    hosts.push_back(run != nullptr ? host_of(*run, finding.at) : finding.at.text("host"));
     hosts.push_back(host_named(result, finding.at.text("endpoint")).text("name"));
     for (const std::string& host : hosts) {
       if (!host.empty()) add_once(judgement.failed_hosts, host);

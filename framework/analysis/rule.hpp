@@ -23,6 +23,8 @@ Diagnosis expectations(const Result& result);
 Diagnosis shared_core(const Result& result);
 Diagnosis slow_path(const Result& result);
 Diagnosis p2p_broken(const Result& result);
+Diagnosis stalled(const Result& result);
+Diagnosis throttled(const Result& result);
 Diagnosis p2p_no_gain(const Result& result);
 Diagnosis shared_uplink(const Result& result);
 Diagnosis pcie_link(const Result& result);

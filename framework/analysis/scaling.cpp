@@ -33,8 +33,7 @@ double growth_of(const Figures& sweep) {
 }
 
 std::string sweep_name(const Measurement& figure) {
-  const std::string where = describe(figure.at.without({"ranks", "buffers"}));
-  return where.empty() ? figure.test : figure.test + " (" + where + ")";
+  return describe(figure, figure.at.without({"ranks", "buffers"}));
 }
 
 }  // namespace hopscope

@@ -11,7 +11,7 @@ namespace {
 
 // Nothing if it takes the host's hardware to tell.
 std::optional<NodeType> predict_type(const std::string& listed, const Site& site) {
-  const std::string name = listed.substr(0, listed.find('.'));
+  const std::string name = short_name(listed);
   if (name == short_host_name() || name == "localhost") return node_type_of(identify_host(), site.node_types);
   const auto by_hardware = [](const Value& type) {
     return !type.object().object("match").without({"hosts"}).empty();

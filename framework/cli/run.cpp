@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/dry_run.hpp"
+#include "common/hostlist.hpp"
 #include "common/process.hpp"
 #include "common/units.hpp"
 #include "investigate/investigate.hpp"

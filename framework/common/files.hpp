@@ -24,9 +24,6 @@ void check_writable(const Path& path, const std::vector<Path>& inputs = {});
 // Readers see the old file or the whole new one, never a part.
 void write_file(const Path& path, const std::function<void(std::ostream&)>& write);
 
-// As root, throws InputError if another user could change or replace the file.
-void check_trusted(const Path& path);
-
 Path executable_path();
 
 }  // namespace hopscope

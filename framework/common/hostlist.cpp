@@ -1,6 +1,7 @@
 #include "common/hostlist.hpp"
 
 #include "common/error.hpp"
+#include "common/files.hpp"
 
 #include <unistd.h>
 
@@ -76,6 +77,21 @@ Strings expand_hosts(std::string_view list, bool patterns) {
   return out;
 }
 
+Strings read_hosts(const std::string& list) {
+  Strings names;
+  // Lines of a host file may go on, as "n01:4" or "n01 slots=4" do.
+  for (const std::string& line :
+       list.starts_with('@') ? split(read_text(list.substr(1), 16 << 20), "\r\n") : Strings{}) {
+    const Strings words = split(line.substr(0, line.find('#')));
+    for (const std::string& word : words) {
+      if (!contains(word, "=")) names.push_back(word.substr(0, word.find(':')));
+    }
+  }
+  names = expand_hosts(list.starts_with('@') ? join(names, ",") : list);
+  if (names.empty()) refuse("no host is named");
+  return names;
+}
+
 std::string compress_hosts(Strings names) {
   std::ranges::sort(names, natural_less);
   const auto stem = [](const std::string& name) {
@@ -105,8 +121,7 @@ std::string compress_hosts(Strings names) {
 std::string short_host_name() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
-  const std::string full = name.data();
-  return full.substr(0, full.find('.'));
+  return short_name(name.data());
 }
 
 }  // namespace hopscope

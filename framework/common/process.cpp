@@ -15,6 +15,7 @@
 #include <csignal>
 #include <cstring>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 namespace hopscope {
@@ -33,16 +34,22 @@ sigset_t no_signals() {
   return none;
 }
 
-std::vector<pid_t> children() {
-  std::vector<pid_t> out;
+struct Child {
+  pid_t pid;
+  bool failed;  // it has ended, badly, and has not been collected
+};
+
+std::vector<Child> children_of(pid_t parent) {
+  std::vector<Child> out;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
     const auto pid = to_number(entry.path().filename().string());
     if (!pid) continue;
-    // "pid (name) state ppid ...", where the name may hold anything.
+    // "pid (name) state ppid ...", where the name may hold anything. proc(5) has exit_code as field 52.
     const std::string stat = read_system_file(entry.path() / "stat");
     const Strings fields = split(std::string_view(stat).substr(stat.rfind(')') + 1));
-    if (fields.size() > 1 && fields[1] == std::to_string(getpid())) out.push_back(static_cast<pid_t>(*pid));
+    if (fields.size() > 1 && fields[1] == std::to_string(parent))
+      out.push_back({static_cast<pid_t>(*pid), fields[0] == "Z" && fields.size() > 49 && fields[49] != "0"});
   }
   return out;
 }
@@ -76,7 +83,7 @@ void kill_descendants() {
   // Each death hands that process's children to this one, so it takes a round for each generation.
   for (pid_t ended = 0; (ended = waitpid(-1, nullptr, WNOHANG)) >= 0 && clock_s() < give_up_s;) {
     if (ended > 0) continue;
-    for (const pid_t child : children()) kill(child, SIGKILL);
+    for (const Child& child : children_of(getpid())) kill(child.pid, SIGKILL);
     wait_for_news({}, 0.01);
   }
 }
@@ -135,15 +142,17 @@ Process::Process(Strings command, const Options& options) {
     if (!options.data_on_stdout) fcntl(data.write_end_, F_SETFD, 0);
     execvp(arguments[0], arguments.data());
     fmt::print(stderr, "cannot start {}: {}\n", command[0], std::strerror(errno));
+    std::ignore = write(exec_failure_.write_end_, "!", 1);
     _exit(127);
   }
-  close(std::exchange(data.write_end_, -1));
-  close(std::exchange(messages.write_end_, -1));
+  for (Pipe* pipe : {&data, &messages, &exec_failure_}) close(std::exchange(pipe->write_end_, -1));
 }
 
 void Process::signal(int number) const {
   if (!status_) kill(pid_, number);
 }
+
+bool Process::has_failed_child() const { return std::ranges::any_of(children_of(pid_), &Child::failed); }
 
 std::optional<int> Process::status() {
   int wait_status = 0;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -50,9 +51,7 @@ Strings split(std::string_view text, std::string_view separators) {
 }
 
 std::string join(const Strings& parts, std::string_view separator) {
-  std::string out;
-  for (const std::string& part : parts) out.append(&part == parts.data() ? "" : separator).append(part);
-  return out;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string join_some(const Strings& parts, size_t most) {
@@ -62,7 +61,10 @@ std::string join_some(const Strings& parts, size_t most) {
 }
 
 std::string count_of(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with("ch") ? "es" : "s");
+  return fmt::format("{} {}{}", fmt::group_digits(count), noun,
+                     count == 1             ? ""
+                     : noun.ends_with("ch") ? "es"
+                                            : "s");
 }
 
 std::optional<double> to_number(std::string_view text) {

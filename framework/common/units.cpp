@@ -132,10 +132,7 @@ std::string times(double ratio) {
 std::string percent(double fraction) { return fmt::format("{:.0f}%", 100 * fraction); }
 
 std::string grouped(double count) {
-  std::string text = fmt::format("{:.0f}", count);
-  for (auto at = static_cast<ptrdiff_t>(text.size()) - 3; at > (count < 0 ? 1 : 0); at -= 3)
-    text.insert(static_cast<size_t>(at), ",");
-  return text;
+  return std::abs(count) < 1e18 ? fmt::to_string(fmt::group_digits(std::llround(count))) : digits(count);
 }
 
 }  // namespace hopscope

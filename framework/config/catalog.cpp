@@ -3,6 +3,7 @@
 #include "common/error.hpp"
 #include "common/json.hpp"
 #include "common/process.hpp"
+#include "common/trust.hpp"
 
 #include <csignal>
 #include <set>

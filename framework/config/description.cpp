@@ -10,29 +10,6 @@
 namespace hopscope {
 namespace {
 
-const Strings& run_keys() {
-  static const Strings keys{"name",
-                            "plugin",
-                            "params",
-                            "expect",
-                            "env",
-                            "ranks",
-                            "ranks_per_node",
-                            "hosts",
-                            "hostfile",
-                            "launches",
-                            "required",
-                            "verify",
-                            "precision",
-                            "point_budget",
-                            "min_samples",
-                            "timeout",
-                            "startup_timeout",
-                            "shutdown_timeout",
-                            "simulate"};
-  return keys;
-}
-
 const Entry& table_or_empty(const Entry& parent, std::string_view key) {
   static const Entry empty;
   const Entry* found = parent.find(key);
@@ -49,32 +26,6 @@ std::string name_of_run(const Entry& run, const Entry& defaults) {
   return (run.find("plugin") == nullptr && defaults.find("plugin") != nullptr ? defaults : run)
       .require("plugin")
       .text();
-}
-
-// A key that is no run key is taken as a parameter, so "shm.sizes=8" is "shm.params.sizes=8".
-void apply_override(const std::string& text, const Strings& names, std::vector<Entry>& runs) {
-  const std::string where = "--set " + text;
-  const size_t equals = text.find('=');
-  size_t chosen = names.size();
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (text.starts_with(names[i] + ".") &&
-        (chosen == names.size() || names[i].size() > names[chosen].size()))
-      chosen = i;
-  }
-  if (equals == std::string::npos || text.find('.') > equals) refuse("{}: write it as RUN.KEY=VALUE", where);
-  if (chosen == names.size())
-    refuse("{}: no such run{}", where, suggest(text.substr(0, text.find('.')), names));
-  Strings path =
-      split(std::string_view(text).substr(0, equals).substr(std::min(equals, names[chosen].size())), ".");
-  if (path.empty()) refuse("{}: write it as RUN.KEY=VALUE", where);
-  if (!has(run_keys(), path.front())) path.insert(path.begin(), "params");
-  const std::string written = text.substr(equals + 1);
-  Entry value = path.front() == "env" && path.size() == 2
-                    ? Entry{path.back(), where, Entry::Kind::scalar, written}
-                    : parse_toml_value(path.back(), written, where);
-  for (path.pop_back(); !path.empty(); path.pop_back())
-    value = {path.back(), where, Entry::Kind::table, {}, {value}};
-  runs[chosen].overlay(value);
 }
 
 Object read_network_model(const Entry& table) {
@@ -225,21 +176,6 @@ RunSpec default_run(Plugin plugin) {
           .params = read_params({}, plugin.manifest)};
   job.tests = job.params.strings("tests");
   return {job.plugin, "", std::move(plugin), job};
-}
-
-Strings read_hosts(const std::string& list) {
-  Strings names;
-  // Lines of a host file may go on, as "n01:4" or "n01 slots=4" do.
-  for (const std::string& line :
-       list.starts_with('@') ? split(read_text(list.substr(1), 16 << 20), "\r\n") : Strings{}) {
-    const Strings words = split(line.substr(0, line.find('#')));
-    for (const std::string& word : words) {
-      if (!contains(word, "=")) names.push_back(word.substr(0, word.find(':')));
-    }
-  }
-  names = expand_hosts(list.starts_with('@') ? join(names, ",") : list);
-  if (names.empty()) refuse("no host is named");
-  return names;
 }
 
 Description read_description(const Path& file, const Strings& overrides, const Site& site,

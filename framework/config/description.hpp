@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/catalog.hpp"
+#include "config/run_keys.hpp"
 #include "config/site.hpp"
 #include "protocol/job.hpp"
 #include "result/result.hpp"
@@ -34,8 +35,5 @@ Description read_description(const Path& file, const Strings& overrides, const S
 
 // A run of a plugin in which nothing is set.
 RunSpec default_run(Plugin plugin);
-
-// A host list, or "@FILE" for the hosts in a file.
-Strings read_hosts(const std::string& list);
 
 }  // namespace hopscope

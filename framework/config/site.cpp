@@ -1,6 +1,7 @@
 #include "config/site.hpp"
 
 #include "common/hostlist.hpp"
+#include "common/trust.hpp"
 #include "common/units.hpp"
 
 #include <cstdlib>

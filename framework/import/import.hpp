@@ -2,14 +2,11 @@
 #pragma once
 
 #include "common/files.hpp"
-#include "result/result.hpp"
+#include "import/assumptions.hpp"
 
 namespace hopscope {
 
 constexpr uint64_t kMostTextBytes = uint64_t{16} << 20;
-
-// KEY=VALUE for what the files do not say. Throws InputError.
-Object read_assumptions(const Strings& written);
 
 // Adds what `text` holds to `result`. Throws InputError if it holds nothing that is recognised.
 void import_text(const std::string& name, std::string text, Result& result);

@@ -74,5 +74,7 @@ void import_nvbandwidth(Paste& paste);
 void import_topology(Paste& paste);
 void import_lspci(Paste& paste);
 void import_csv(Paste& paste);
+// After all of them.
+void read_leftovers(Paste& paste);
 
 }  // namespace hopscope

@@ -55,8 +55,7 @@ class Investigation {
 
  private:
   [[nodiscard]] const Run* find_run(const std::string& name) const {
-    const auto found = std::ranges::find(runner_.result().runs, name, &Run::name);
-    return found != runner_.result().runs.end() ? &*found : nullptr;
+    return run_named(runner_.result(), name);
   }
 
   void add_variant(const RunSpec& spec, const std::string& label, const Object& params) {

@@ -7,7 +7,7 @@ namespace hopscope {
 
 void recheck_misses(const std::vector<RunSpec>& specs, Runner& runner) {
   for (const RunSpec& spec : specs) {
-    const auto run = std::ranges::find(runner.result().runs, spec.name, &Run::name);
+    const Run* run = run_named(runner.result(), spec.name);
     Strings hosts;
     Strings tests;
     for (const Miss& miss : check_limits(runner.result(), *run).misses) {

@@ -7,11 +7,12 @@
 
 #include <csignal>
 #include <list>
+#include <utility>
 
 namespace hopscope {
 namespace {
 
-// Each is a process and two pipes here, and often an ssh connection.
+// Each is a process and three pipes here, and often an ssh connection.
 constexpr size_t kMostAtOnce = 128;
 // A worker takes up to 0.75 s to stop its probe and say so. The host steps in only after that.
 constexpr double kWorkerGraceS = 1.0;
@@ -54,6 +55,8 @@ class Running {
       stop(Status::timeout,
            fmt::format("{} of {} did not start within {}", speakers() - std::ssize(report_.ranks),
                        count_of(static_cast<size_t>(speakers()), "worker"), human_time(limit.startup_s)));
+    } else if (has_lost_a_connection()) {
+      stop(Status::failed, "the launcher could not reach a host");
     } else if (age_s > 2 * limit.startup_s + limit.measuring_s + limit.shutdown_s + kWorkerGraceS) {
       stop(Status::timeout, "a worker did not answer by its deadline");
     } else if (std::ssize(report_.ranks) == speakers() && ends_ == report_.ranks.size() &&
@@ -75,6 +78,7 @@ class Running {
       report_.reason = "some records were lost or damaged on their way through the launcher";
     }
     report_.output = output_.text();
+    report_.launcher_missing = process_.never_started();
     return std::move(report_);
   }
 
@@ -87,6 +91,15 @@ class Running {
 
   // A simulation is one process, whatever its ranks.
   [[nodiscard]] int64_t speakers() const { return launch_.job.network_model.empty() ? launch_.job.ranks : 1; }
+
+  // When ssh fails, Hydra neither collects it nor stops waiting for that host. Only a roll call is
+  // cut short for that: in a run, the other hosts may still have work to do.
+  bool has_lost_a_connection() {
+    if (!launch_.job.plugin.empty() || output_.text().empty() || clock_s() < next_look_s_) return false;
+    next_look_s_ = clock_s() + 0.5;
+    const bool seen = process_.has_failed_child();
+    return std::exchange(saw_failed_child_, seen) && seen;
+  }
 
   void stop(Status status, std::string reason) {
     report_.status = status;
@@ -124,6 +137,8 @@ class Running {
   size_t ends_ = 0;
   double last_end_s_ = 0;
   bool bad_record_ = false;
+  double next_look_s_ = 0;
+  bool saw_failed_child_ = false;
   std::optional<double> kill_at_s_;
 };
 

@@ -8,6 +8,9 @@
 
 namespace hopscope {
 
+// Less than this before its deadline, a launch cannot be started and still be stopped in time.
+constexpr double kStoppingS = 2.3;
+
 struct RankReport {
   Object hello = {};
   Object end = {};  // empty if the worker was cut off
@@ -18,6 +21,7 @@ struct LaunchReport {
   Status status = Status::ok;            // of the launch itself, apart from what its ranks say
   std::string reason = {};
   std::string output = {};  // the end of what the launcher printed
+  bool launcher_missing = false;
 };
 
 // Gets each record between a rank's hello and its end, with the name of the host that sent it.

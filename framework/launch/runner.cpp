@@ -7,90 +7,25 @@
 #include <deque>
 
 namespace hopscope {
-namespace {
 
-// Less than this cannot start a launch and still stop it in time.
-constexpr double kLeastUsefulS = 2.3;
-// A healthy host may need this long to start a process, so less proves nothing against it.
-constexpr double kLeastPatienceS = 3;
-
-Launch roll_call(Strings hosts, const Job& like, double patience_s) {
-  Job job{.ranks = std::ssize(hosts), .hosts = std::ssize(hosts), .node_types = like.node_types};
-  job.deadlines = {patience_s, 0, 1};
-  return {job, std::move(hosts)};
-}
-
-}  // namespace
-
-double Runner::remaining_s() const { return deadline_s_ - clock_s() - kLeastUsefulS; }
-
-std::string Runner::listed_name(const std::string& own_name) const {
-  for (const auto& [listed, answer] : answers_) {
-    if (answer.host.text("name") == own_name) return listed;
-  }
-  return own_name;
-}
-
-bool Runner::can_call_roll(const Job& like) const {
-  return !interrupted() && remaining_s() / 3 >= std::min(like.deadlines.startup_s, kLeastPatienceS);
-}
-
-// A dead host hangs any launch that includes it. So hosts are first tried together, which is all
-// that a healthy cluster needs, and those that did not answer to their name are then tried alone.
-void Runner::call_roll(const Strings& hosts, const Job& like) {
-  const auto unknown = [&] {
-    Strings names = hosts;
-    std::erase_if(names, [&](const std::string& name) { return answers_.contains(name); });
-    return names;
-  };
-  const auto ignore = [](const std::string&, const Object&) {};
-  const double patience_s = std::min(like.deadlines.startup_s, remaining_s() / 3);
-  if (const Strings names = unknown(); names.size() > 1) {
-    const auto reports = execute({roll_call(names, like, patience_s / 6)}, launcher_, deadline_s_, ignore);
-    for (const auto& [rank, report] : reports.front().ranks) {
-      const Object& host = report.hello.object("host");
-      const auto listed = std::ranges::find_if(names, [&](const std::string& name) {
-        return name.substr(0, name.find('.')) == host.text("name");
-      });
-      if (listed != names.end()) answers_[*listed] = {host, ""};
-    }
-  }
-  const Strings names = unknown();
-  std::vector<Launch> launches;
-  for (const std::string& name : names) launches.push_back(roll_call({name}, like, patience_s));
-  const auto reports = execute(launches, launcher_, deadline_s_, ignore);
-  for (size_t i = 0; i < names.size() && !interrupted(); ++i) {
-    const Strings printed = split(reports[i].output, "\n");
-    const std::string reason = !printed.empty()                       ? printed.front()
-                               : reports[i].status == Status::timeout ? "no answer in time"
-                                                                      : reports[i].reason;
-    answers_[names[i]] = reports[i].ranks.empty()
-                             ? Answer{{}, reason}
-                             : Answer{reports[i].ranks.begin()->second.hello.object("host"), ""};
-  }
-}
-
-bool Runner::none_answers(const Strings& hosts) const {
-  return std::ranges::all_of(hosts, [&](const std::string& host) {
-    return answers_.contains(host) && answers_.at(host).host.empty();
-  });
-}
+double Runner::remaining_s() const { return deadline_s_ - clock_s() - kStoppingS; }
 
 Strings Runner::usable_hosts(const RunSpec& spec, Collector& collector) {
-  if (!spec.hosts.empty() && can_call_roll(spec.job)) call_roll(spec.hosts, spec.job);
+  if (spec.hosts.empty()) return {};
+  roll_call_.call(spec, remaining_s());
   if (interrupted()) return spec.hosts;
+  if (roll_call_.blames_launcher(spec.hosts)) {
+    collector.add_outcome("", Status::failed,
+                          "no host could be started: " + roll_call_.answer_of(spec.hosts.front())->reason);
+    return {};
+  }
   Strings usable;
   for (const std::string& listed : spec.hosts) {
-    if (!answers_.contains(listed)) {
+    if (roll_call_.answer_of(listed) == nullptr) {
       usable.push_back(listed);
       continue;
     }
-    const Answer& answer = answers_[listed];
-    // A launcher that is missing, or that starts nothing anywhere, is no host's fault.
-    if (answer.reason.starts_with("cannot start ") || (spec.hosts.size() > 1 && none_answers(spec.hosts))) {
-      collector.add_outcome("", Status::failed, "no host could be started: " + answer.reason);
-      break;
-    }
+    const RollCall::Answer& answer = *roll_call_.answer_of(listed);
     if (answer.host.empty()) {
       collector.add_fact({{"kind", "unreachable"}, {"host", listed}, {"reason", answer.reason}});
       continue;
@@ -128,15 +63,12 @@ void Runner::launch_once(const RunSpec& spec, const Strings& hosts, Collector& c
 void Runner::run(const std::vector<RunSpec>& specs) {
   const size_t first = result_.runs.size();
   run_interleaved(specs);
-  Strings answered;
-  for (const auto& [listed, answer] : answers_) {
-    if (!answer.host.empty()) answered.push_back(listed);
-  }
+  const Strings answered = roll_call_.answered();
   for (size_t i = 0; i < specs.size(); ++i) {
     const RunSpec& spec = specs[i];
     Run& run = result_.runs[first + i];
-    if (spec.hosts.size() < 2 || run.status <= Status::failed || !can_call_roll(spec.job)) continue;
-    const Strings lost = call_roll_again(spec, answered);
+    if (spec.hosts.size() < 2 || run.status <= Status::failed) continue;
+    const Strings lost = roll_call_.call_again(spec, remaining_s(), answered);
     if (lost.empty()) continue;
     if (spans_hosts(spec)) {
       run.name += " [until a host was lost]";
@@ -145,20 +77,9 @@ void Runner::run(const std::vector<RunSpec>& specs) {
       continue;
     }
     for (const std::string& host : lost)
-      run.facts.push_back({{"kind", "unreachable"}, {"host", host}, {"reason", answers_[host].reason}});
+      run.facts.push_back(
+          {{"kind", "unreachable"}, {"host", host}, {"reason", roll_call_.answer_of(host)->reason}});
   }
-}
-
-Strings Runner::call_roll_again(const RunSpec& spec, const Strings& answered) {
-  std::erase_if(answers_, [&](const auto& entry) {
-    return has(spec.hosts, entry.first) && !entry.second.host.empty();
-  });
-  call_roll(spec.hosts, spec.job);
-  if (interrupted() || none_answers(spec.hosts)) return {};
-  Strings lost = spec.hosts;
-  std::erase_if(
-      lost, [&](const std::string& host) { return !has(answered, host) || !answers_[host].host.empty(); });
-  return lost;
 }
 
 void Runner::run_interleaved(const std::vector<RunSpec>& specs) {

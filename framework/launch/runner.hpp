@@ -1,10 +1,9 @@
 // Carries out runs, one after another, and adds them to a result.
 #pragma once
 
-#include "plan/plan.hpp"
+#include "launch/roll_call.hpp"
 
 #include <functional>
-#include <map>
 
 namespace hopscope {
 
@@ -33,19 +32,11 @@ class Runner {
   void end_by(double deadline_s) { deadline_s_ = std::min(deadline_s_, deadline_s); }
   [[nodiscard]] const Result& result() const { return result_; }
   // The name under which a host was listed, given the one that it calls itself.
-  [[nodiscard]] std::string listed_name(const std::string& own_name) const;
+  [[nodiscard]] std::string listed_name(const std::string& own_name) const {
+    return roll_call_.listed_name(own_name);
+  }
 
  private:
-  struct Answer {
-    Object host;  // empty if it did not answer
-    std::string reason;
-  };
-
-  [[nodiscard]] bool can_call_roll(const Job& like) const;
-  void call_roll(const Strings& hosts, const Job& like);
-  // Those of a run's hosts that had `answered` and no longer do.
-  Strings call_roll_again(const RunSpec& spec, const Strings& answered);
-  [[nodiscard]] bool none_answers(const Strings& hosts) const;
   Strings usable_hosts(const RunSpec& spec, Collector& collector);
   void launch_once(const RunSpec& spec, const Strings& hosts, Collector& collector);
 
@@ -53,7 +44,7 @@ class Runner {
   double deadline_s_;
   Result& result_;
   Progress progress_;
-  std::map<std::string, Answer> answers_;
+  RollCall roll_call_{launcher_};
 };
 
 }  // namespace hopscope

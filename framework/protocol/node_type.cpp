@@ -34,7 +34,7 @@ int count_gpus() {
 
 bool matches(const Object& host, const Object& match) {
   const auto names_it = [&](const std::string& pattern) {
-    return fnmatch(pattern.substr(0, pattern.find('.')).c_str(), host.text("name").c_str(), 0) == 0;
+    return fnmatch(short_name(pattern).c_str(), host.text("name").c_str(), 0) == 0;
   };
   if (match.has("hosts") && std::ranges::none_of(expand_hosts(match.text("hosts"), true), names_it))
     return false;

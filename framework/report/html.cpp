@@ -3,7 +3,7 @@
 #include "common/hostlist.hpp"
 #include "report/comparison_text.hpp"
 #include "report/gallery.hpp"
-#include "report/terminal.hpp"
+#include "report/words.hpp"
 #include "result/names.hpp"
 
 #include <map>
@@ -50,18 +50,14 @@ std::string bullets(const Strings& items) {
   return html.empty() ? "" : "<ul>" + html + "</ul>";
 }
 
-std::string finding_text(const Finding& finding, bool simulated) {
-  std::string html =
-      fmt::format("<div><h3>{}: {} <small>{}{}</small></h3>", name_of(finding.severity), escaped(finding.id),
-                  name_of(finding.confidence), simulated ? ", simulated" : "");
+std::string finding_text(const Result& result, const Finding& finding) {
+  std::string html = fmt::format("<div><h3>{}: {} <small>{}</small></h3>", name_of(finding.severity),
+                                 escaped(finding.id), escaped(qualifiers(result, finding)));
   html += element("p", finding.summary) + bullets(finding.evidence) +
           element("p", finding.normal.empty() ? "" : "Normal: " + finding.normal, "dim");
   std::string causes;
   for (const Cause& cause : finding.causes) {
-    const char* verdict = cause.verdict == Verdict::confirmed   ? " (confirmed)"
-                          : cause.verdict == Verdict::ruled_out ? " (ruled out)"
-                                                                : "";
-    causes += fmt::format("<li><b>{}{}</b> {}", escaped(cause.id), verdict, escaped(cause.text));
+    causes += fmt::format("<li><b>{}</b> {}", escaped(cause_title(cause)), escaped(cause.text));
     if (cause.verdict == Verdict::ruled_out) continue;
     causes += element("div", cause.check.empty() ? "" : "Check: " + cause.check, "dim") +
               element("div", cause.fix.empty() ? "" : "Fix: " + cause.fix, "dim");
@@ -85,10 +81,8 @@ std::string conditions(const Run& run) {
 }
 
 std::string hosts_of(const Result& result) {
-  std::map<std::string, Strings> hosts_like;
-  for (const Object& host : result.hosts) hosts_like[describe_host(host)].push_back(host.text("name"));
   std::string html;
-  for (const auto& [description, names] : hosts_like)
+  for (const auto& [description, names] : hosts_by_description(result))
     html += element("div", compress_hosts(names) + (description.empty() ? "" : ": " + description), "dim");
   return html + element("div", fmt::format("hopscope {}, {}", result.version, result.created), "dim");
 }
@@ -109,11 +103,9 @@ void write_html(std::ostream& out, const Result& result, const Judgement& judgem
   };
   for (size_t i = 0; i < result.findings.size(); ++i) {
     const Finding& finding = result.findings[i];
-    const auto run = std::ranges::find(result.runs, finding.run, &Run::name);
-    out << "<section class=\"finding " << name_of(finding.severity) << "\">"
-        << finding_text(finding, run != result.runs.end() && run->source == Source::simulated)
-        << (run != result.runs.end() && i < kMostFindings ? gallery(*run).plot_for(finding) : "")
-        << "</section>\n";
+    const Run* run = run_named(result, finding.run);
+    out << "<section class=\"finding " << name_of(finding.severity) << "\">" << finding_text(result, finding)
+        << (run != nullptr && i < kMostFindings ? gallery(*run).plot_for(finding) : "") << "</section>\n";
   }
   out << element("p", result.checked.empty() ? "" : "Checked: " + join(result.checked, "; "), "dim");
   size_t shown = 0;

@@ -14,10 +14,8 @@ constexpr size_t kMostFindings = 6;
 constexpr size_t kMostRunLines = 8;
 
 void print_hosts(const Console& console, const Result& result) {
-  std::map<std::string, Strings> hosts_like;
-  for (const Object& host : result.hosts) hosts_like[describe_host(host)].push_back(host.text("name"));
   size_t lines = 0;
-  for (const auto& [description, names] : hosts_like) {
+  for (const auto& [description, names] : hosts_by_description(result)) {
     if (!description.empty() && ++lines <= 4)
       console.paragraph(compress_hosts(names).substr(0, 60) + ": ", description, Style::bold);
   }
@@ -89,11 +87,7 @@ void print_causes(const Console& console, const Finding& finding, bool all) {
       passed_over[cause.verdict].push_back(cause.id);
       continue;
     }
-    const char* verdict = cause.verdict == Verdict::confirmed   ? " (confirmed)"
-                          : cause.verdict == Verdict::ruled_out ? " (ruled out)"
-                                                                : "";
-    console.paragraph(fmt::format("  {}. ", ++number),
-                      fmt::format("{}{}: {}", cause.id, verdict, cause.text));
+    console.paragraph(fmt::format("  {}. ", ++number), cause_title(cause) + ": " + cause.text);
     if (!cause.check.empty() && (all || cause.verdict != Verdict::confirmed))
       console.paragraph("     check: ", cause.check, Style::dim);
     if (!cause.fix.empty() && (all || number == 1 || finding.causes.size() < 3))
@@ -104,13 +98,12 @@ void print_causes(const Console& console, const Finding& finding, bool all) {
                       Style::dim);
 }
 
-void print_finding(const Console& console, const Finding& finding, bool simulated, bool all) {
+void print_finding(const Console& console, const Result& result, const Finding& finding, bool all) {
   const Style style = finding.severity == Severity::critical  ? Style::red
                       : finding.severity == Severity::warning ? Style::yellow
                                                               : Style::bold;
   console.line();
-  console.line(fmt::format("{}: {} ({}{})", name_of(finding.severity), finding.id,
-                           name_of(finding.confidence), simulated ? ", simulated" : ""),
+  console.line(fmt::format("{}: {} ({})", name_of(finding.severity), finding.id, qualifiers(result, finding)),
                style);
   console.paragraph("  ", finding.summary);
   for (const std::string& evidence : finding.evidence) console.paragraph("  - ", evidence);
@@ -126,9 +119,9 @@ void print_findings(const Console& console, const Result& result, bool all) {
   Strings others;
   for (size_t i = 0; i < result.findings.size(); ++i) {
     const Finding& finding = result.findings[i];
-    const auto run = std::ranges::find(result.runs, finding.run, &Run::name);
+
     if (all || i < kMostFindings) {
-      print_finding(console, finding, run != result.runs.end() && run->source == Source::simulated, all);
+      print_finding(console, result, finding, all);
     } else {
       add_once(others, finding.id);
     }
@@ -141,43 +134,6 @@ void print_findings(const Console& console, const Result& result, bool all) {
 }
 
 }  // namespace
-
-std::string describe_run(const Run& run) {
-  std::string text = fmt::format("{}, {}", run.plugin, name_of(run.source));
-  if (!run.measurements.empty())
-    text += ", " + (run.measurements.size() > 999
-                        ? grouped(static_cast<double>(run.measurements.size())) + " figures"
-                        : count_of(run.measurements.size(), "figure"));
-  if (run.duration_s > 0) text += " in " + human_time(run.duration_s);
-  if (run.status != Status::ok) text += fmt::format("; {}: {}", name_of(run.status), run.reason);
-  return text;
-}
-
-std::string describe_host(const Object& host) {
-  Strings parts{host.has("node_type") ? "type " + host.text("node_type") : "", host.text("cpu_model")};
-  if (const size_t cores = host.object("topology").list("cores").size(); cores > 0)
-    parts.push_back(count_of(cores, "core"));
-  if (host.integer("numa_nodes") > 0)
-    parts.push_back(count_of(static_cast<size_t>(host.integer("numa_nodes")), "NUMA node"));
-  if (const auto memory = host.number("memory_bytes"))
-    parts.push_back(fmt::format("{:.0f} GiB", *memory / 0x1p30));
-  if (host.integer("gpus") > 0) parts.push_back(count_of(static_cast<size_t>(host.integer("gpus")), "GPU"));
-  if (host.has("kernel")) parts.push_back("Linux " + host.text("kernel"));
-  std::erase(parts, "");
-  return join(parts);
-}
-
-std::string verdict_line(const Result& result, const Judgement& judgement) {
-  if (judgement.outcome == Outcome::no_verdict) return "No verdict: " + join_some(judgement.reasons, 3);
-  if (judgement.outcome == Outcome::at_fault) {
-    const size_t more = judgement.reasons.size() - 1;
-    return "At fault: " + judgement.reasons.front() + (more > 0 ? fmt::format(" (and {} more)", more) : "");
-  }
-  const auto warnings = std::ranges::count(result.findings, Severity::warning, &Finding::severity);
-  return warnings > 0
-             ? fmt::format("Nothing critical: {}", count_of(static_cast<size_t>(warnings), "warning"))
-             : "Healthy: no warning and nothing critical";
-}
 
 void print_result(const Console& console, const Result& result, const Judgement& judgement, Detail detail) {
   print_hosts(console, result);
@@ -194,12 +150,7 @@ void print_result(const Console& console, const Result& result, const Judgement&
                     healthy                                  ? Style::green
                     : judgement.outcome == Outcome::at_fault ? Style::red
                                                              : Style::yellow);
-  if (verdict.starts_with("Healthy")) {
-    const Strings& checks = result.checked;
-    console.paragraph(
-        "Checked: ", checks.empty() ? "no rule had enough figures to compare" : join(checks, "; "),
-        Style::dim);
-  }
+  if (verdict.starts_with("Healthy")) console.paragraph("Checked: ", join(result.checked, "; "), Style::dim);
   if (!judgement.failed_hosts.empty())
     console.line("Failed nodes: " + compress_hosts(judgement.failed_hosts));
 }

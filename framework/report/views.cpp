@@ -51,7 +51,7 @@ Views views_of(const Run& run) {
   // The plainest kind of transfer comes first, since only a few matrices are shown.
   std::stable_partition(views.matrices.begin(), views.matrices.end(), [](const Matrix& matrix) {
     const Object& at = matrix.cells.front()->at;
-    return at.text("traffic") != "two_way" && at.text("access") != "read" && at.text("engine") != "kernel";
+    return at.text("traffic") != "two_way" && is_plain_copy(at);
   });
   // A plugin's own metrics are extras beside the built-in ones.
   std::stable_partition(views.curves.begin(), views.curves.end(),
@@ -90,7 +90,7 @@ Object common_coordinates(const Figures& figures) {
 }
 
 Strings label_of(const Measurement& figure, const Object& shared, std::string_view axis) {
-  Strings label{is_built_in(figure.metric) ? figure.test : figure.test + " " + figure.metric};
+  Strings label{figure_name(figure)};
   if (!shared.has("src") || !shared.has("dst")) label.push_back(describe(figure.at.only({"src", "dst"})));
   for (const Member& coordinate : figure.at) {
     if (shared.has(coordinate.name) || coordinate.name == axis || coordinate.name == "src" ||

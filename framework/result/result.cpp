@@ -2,16 +2,15 @@
 
 #include "common/units.hpp"
 
+#include <fmt/chrono.h>
+
+#include <cmath>
 #include <ctime>
 
 namespace hopscope {
 
 Result new_result() {
-  const std::time_t now = std::time(nullptr);
-  std::tm utc{};
-  std::array<char, 32> stamp{};
-  std::strftime(stamp.data(), stamp.size(), "%FT%TZ", gmtime_r(&now, &utc));
-  return {.created = stamp.data(), .version = HOPSCOPE_VERSION};
+  return {.created = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))), .version = HOPSCOPE_VERSION};
 }
 
 Measurement make_measurement(std::string test, const std::string& metric, double value,
@@ -36,6 +35,15 @@ const Object& host_named(const Result& result, std::string_view name) {
   return unknown;
 }
 
+const Run* run_named(const Result& result, std::string_view name) {
+  const auto found = std::ranges::find(result.runs, name, &Run::name);
+  return found != result.runs.end() ? &*found : nullptr;
+}
+
+std::string copy_suffix(int copy) { return fmt::format(" #{}", copy); }
+
+std::string original_name(const Run& run) { return run.name.substr(0, run.name.find(" #")); }
+
 const std::string& host_of(const Run& run, const Object& at) {
   return run.hosts.size() == 1 && !at.has("host") ? run.hosts.front() : at.text("host");
 }
@@ -44,8 +52,22 @@ bool selects(const Expectation& limit, const Measurement& measurement) {
   const auto fits = [](const std::string& wanted, const std::string& actual) {
     return wanted.empty() || wanted == actual;
   };
+  const auto holds = [&](const Member& coordinate) {
+    const Value* value = measurement.at.find(coordinate.name);
+    return coordinate.name == "host" || (value != nullptr && *value == coordinate.value);
+  };
   return fits(limit.test, measurement.test) && fits(limit.metric, measurement.metric) &&
-         fits(limit.unit, measurement.unit) && measurement.at.includes(limit.at.without({"host"}));
+         fits(limit.unit, measurement.unit) && std::ranges::all_of(limit.at, holds);
+}
+
+void set_bound(Expectation& limit, const Measurement& like, double usual, double fraction) {
+  const double margin = fraction * std::abs(usual);
+  like.higher_is_better ? limit.min = usual - margin : limit.max = usual + margin;
+}
+
+std::vector<double> launch_values(const Measurement& measurement) {
+  const bool several = measurement.stats && !measurement.stats->launches.empty();
+  return several ? measurement.stats->launches : std::vector{measurement.value};
 }
 
 std::string point_key(const Measurement& measurement, std::initializer_list<std::string_view> left_out) {
@@ -75,6 +97,15 @@ std::string describe(const Object& at) {
                                            : member.name + "=" + coordinate_text(member));
   }
   return join(parts);
+}
+
+std::string figure_name(const Measurement& measurement) {
+  return is_built_in(measurement.metric) ? measurement.test : measurement.test + " " + measurement.metric;
+}
+
+std::string describe(const Measurement& measurement, const Object& at) {
+  return at.empty() ? figure_name(measurement)
+                    : fmt::format("{} ({})", figure_name(measurement), describe(at));
 }
 
 }  // namespace hopscope

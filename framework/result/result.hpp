@@ -151,9 +151,23 @@ inline bool is_plausible(double value) {
 
 std::vector<const Object*> facts_of(const Run& run, std::string_view kind);
 const Object& host_named(const Result& result, std::string_view name);
+// Null if there is none.
+const Run* run_named(const Result& result, std::string_view name);
+// A run that is merged into a result which has its name already becomes "name #2", and so on.
+std::string copy_suffix(int copy);
+// What ties a run to its counterparts in other files: its name before any merging.
+std::string original_name(const Run& run);
 // The host that a figure or fact of this run belongs to; empty if it spans hosts.
 const std::string& host_of(const Run& run, const Object& at);
 bool selects(const Expectation& limit, const Measurement& measurement);
+// Makes `limit` allow figures like `like` to be worse than `usual` by `fraction` of it.
+void set_bound(Expectation& limit, const Measurement& like, double usual, double fraction);
+// Each launch's median, or the value alone.
+std::vector<double> launch_values(const Measurement& measurement);
+// Whether a GPU figure is of the kind that every tool measures: writes by the copy engine.
+inline bool is_plain_copy(const Object& at) {
+  return at.text("engine") != "kernel" && at.text("access") != "read";
+}
 inline bool is_experiment(const Run& run) { return !run.experiment.empty(); }
 
 // What makes two measurements the same point, apart from the coordinates left out.
@@ -163,5 +177,9 @@ std::string point_key(const Measurement& measurement, std::initializer_list<std:
 std::string coordinate_text(const Member& coordinate);
 // "gpu0 -> gpu1, 32 MiB, engine=copy"
 std::string describe(const Object& at);
+// The test, with the metric if that is a plugin's own.
+std::string figure_name(const Measurement& measurement);
+// "pingpong (8 B)": the figure's name, and any of `at`.
+std::string describe(const Measurement& measurement, const Object& at);
 
 }  // namespace hopscope

@@ -2,6 +2,7 @@
 
 #include "common/error.hpp"
 #include "common/files.hpp"
+#include "common/trust.hpp"
 #include "worker/abi_read.hpp"
 
 #include <boost/dll/shared_library.hpp>

@@ -17,8 +17,7 @@ const Run* recheck_of(const Result& result, const Run& run) {
 
 std::string in_words(const Miss& miss, double value) {
   const Measurement& m = *miss.figure;
-  const std::string where = describe(m.at.only({"src", "dst", "bytes", "ranks"}));
-  return fmt::format("{}{} {} is {} the limit of {}", m.test, where.empty() ? "" : " (" + where + ")",
+  return fmt::format("{} {} is {} the limit of {}", describe(m, m.at.only({"src", "dst", "bytes", "ranks"})),
                      human(value, m.unit), m.value < miss.bound ? "below" : "above",
                      human(miss.bound, m.unit));
 }

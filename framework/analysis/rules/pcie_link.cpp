@@ -1,5 +1,4 @@
 // pcie.slow_link: a link below its capability, or rates that fit only a narrow or old one.
-// gpu.throttled: the hardware holds a GPU's clocks down.
 #include "analysis/pcie.hpp"
 #include "analysis/rule.hpp"
 
@@ -46,26 +45,6 @@ Finding make_finding(const Run& run, const std::string& endpoint, Confidence con
           .run = run.name};
 }
 
-void add_throttling(const Result& result, const Run& run, Diagnosis& diagnosis) {
-  Finding finding{.id = "gpu.throttled",
-                  .severity = Severity::warning,
-                  .confidence = Confidence::confirmed,
-                  .normal = "Copies draw too little power to slow a well-cooled GPU.",
-                  .causes = {{"cooling_or_power", "The GPU is too hot, or its power supply signals a brake.",
-                              "nvidia-smi -q -d PERFORMANCE,TEMPERATURE,POWER",
-                              "Check the fans, the airflow and the power cables."}},
-                  .run = run.name};
-  Strings gpus;
-  for (const Object* link : facts_of(run, "pcie_link")) {
-    const std::string& why = link->text("throttling");
-    if (has({"", "none", "unknown", "power_cap"}, why)) continue;
-    gpus.push_back(fmt::format("{} ({})", link->text("endpoint"), why));
-    add_host(finding, link->text("host"));
-  }
-  finding.summary = fmt::format("Clocks are held down{}: {}.", on_hosts(result, finding), join_some(gpus, 4));
-  if (!gpus.empty()) diagnosis.findings.push_back(finding);
-}
-
 }  // namespace
 
 Diagnosis pcie_link(const Result& result) {
@@ -98,7 +77,6 @@ Diagnosis pcie_link(const Result& result) {
       finding->summary = join_some(degraded, 2) + on_hosts(result, *finding) + ".";
       diagnosis.findings.push_back(*finding);
     }
-    add_throttling(result, *run, diagnosis);
   }
   return diagnosis;
 }

@@ -1,0 +1,41 @@
+// Which hosts can be started. A dead host hangs any launch that includes it, so all are tried first.
+#pragma once
+
+#include "plan/plan.hpp"
+
+#include <map>
+
+namespace hopscope {
+
+class RollCall {
+ public:
+  struct Answer {
+    Object host = {};  // empty if it did not answer
+    std::string reason = {};
+    bool launcher_missing = false;
+  };
+
+  explicit RollCall(const Launcher& launcher) : launcher_(launcher) {}
+
+  // Tries those of a run's hosts that have not been tried, in at most a third of `remaining_s`.
+  // Tries none if that is too little for a healthy host.
+  void call(const RunSpec& spec, double remaining_s);
+  // Tries all again, and gives those that had answered when `answered` was taken and no longer do.
+  Strings call_again(const RunSpec& spec, double remaining_s, const Strings& answered);
+
+  // Null for a host that has not been tried.
+  [[nodiscard]] const Answer* answer_of(const std::string& listed) const;
+  [[nodiscard]] Strings answered() const;
+  // A launcher that is missing, or that starts nothing anywhere, is no host's fault.
+  [[nodiscard]] bool blames_launcher(const Strings& hosts) const;
+  // The name under which a host was listed, given the one that it calls itself.
+  [[nodiscard]] std::string listed_name(const std::string& own_name) const;
+
+ private:
+  [[nodiscard]] Strings untried(Strings hosts) const;
+
+  const Launcher& launcher_;
+  std::map<std::string, Answer> answers_;
+};
+
+}  // namespace hopscope
