@@ -21,9 +21,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
 # The build tree has the layout of an installed one.
 set(HOPSCOPE_PLUGIN_DIR ${PROJECT_BINARY_DIR}/lib/hopscope/plugins)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/hopscope)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/share/hopscope/configs SYMBOLIC)
 
 add_compile_definitions(HOPSCOPE_VERSION="${PROJECT_VERSION}")
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wpedantic>")

@@ -19,7 +19,7 @@ hopscope_module(analysis PUBLIC hopscope_result PRIVATE Boost::headers)
 hopscope_module(import PUBLIC hopscope_result)
 hopscope_module(investigate PUBLIC hopscope_launch hopscope_analysis)
 hopscope_module(report PUBLIC hopscope_analysis)
-hopscope_module(cli PUBLIC hopscope_import hopscope_investigate hopscope_report PRIVATE Boost::program_options)
+hopscope_module(cli PUBLIC hopscope_import hopscope_investigate hopscope_report PRIVATE Boost::program_options Threads::Threads)
 hopscope_module(worker PUBLIC hopscope_result hopscope_protocol hopscope::sdk PRIVATE Boost::filesystem PkgConfig::hwloc ${CMAKE_DL_LIBS})
 
 add_executable(hopscope cli/main.cpp)

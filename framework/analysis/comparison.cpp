@@ -2,6 +2,9 @@
 
 #include <boost/math/distributions/students_t.hpp>
 
+#include <deque>
+#include <map>
+#include <memory_resource>
 #include <numeric>
 #include <unordered_map>
 
@@ -17,36 +20,59 @@ constexpr double kLeastSigma = 0.02;
 constexpr int64_t kUsualLaunches = 10;
 
 struct Side {
-  const Run* run;
-  const Measurement* figure;
-  double core_distance_s;
-  std::vector<double> logs = {};  // of each launch's time, or the inverse of its rate
+  const Run* run = nullptr;
+  const Measurement* figure = nullptr;  // null if this side lacks the point
+  double core_distance_s = 0;
+  std::vector<double> launches = {};
 };
 
-struct Sides {
-  std::vector<std::string> keys;
-  std::unordered_map<std::string, Side> by_key;
-};
+using Match = std::array<Side, 2>;  // before, after
 
 // Imported runs have no names to match by, and a table that comes again is another launch.
-Sides sides_of(const Result& result) {
-  Sides sides;
-  for (const Run& run : result.runs) {
-    const double distance_s = core_distance_s(run);
-    for (size_t i = 0; !is_experiment(run) && i < run.measurements.size(); ++i) {
-      const Measurement& m = run.measurements[i];
-      const std::string key =
-          (run.source == Source::imported ? "" : run.name.substr(0, run.name.find(" #"))) +
-          (run.source == Source::simulated ? "\t" : "\n") + point_key(m);
-      const auto [place, is_new] = sides.by_key.try_emplace(key, Side{&run, &m, distance_s});
-      if (is_new) sides.keys.push_back(key);
-      for (const double value :
-           m.stats && !m.stats->launches.empty() ? m.stats->launches : std::vector{m.value}) {
-        if (value > 0) place->second.logs.push_back(m.higher_is_better ? -std::log(value) : std::log(value));
+std::deque<Match> match_points(const std::array<const Result*, 2>& results) {
+  std::deque<Match> matches;
+  std::pmr::monotonic_buffer_resource arena;
+  std::pmr::unordered_map<std::pmr::string, Match*> match_of(&arena);
+  std::pmr::string key;
+  for (size_t when = 0; when < results.size(); ++when) {
+    for (const Run& run : results.at(when)->runs) {
+      if (is_experiment(run)) continue;
+      const double distance_s = core_distance_s(run);
+      const std::string prefix = (run.source == Source::imported ? "" : original_name(run)) +
+                                 (run.source == Source::simulated ? "\t" : "\n");
+      match_of.reserve(match_of.size() + run.measurements.size());
+      for (const Measurement& m : run.measurements) {
+        Match*& match = match_of[key.assign(prefix).append(point_key(m))];
+        if (match == nullptr) match = &matches.emplace_back();
+        Side& side = match->at(when);
+        if (side.figure == nullptr) {
+          side = {&run, &m, distance_s, launch_values(m)};
+        } else {
+          std::ranges::copy(launch_values(m), std::back_inserter(side.launches));
+        }
       }
     }
   }
-  return sides;
+  return matches;
+}
+
+// Turns the launches' values into costs, which rise as they get worse and whose differences are
+// relative changes. Launches scatter by factors, so those are logarithms, and then this returns true.
+// Counts and readings may be zero or negative, and are taken as parts of the largest.
+bool to_costs(Match& match) {
+  double least = HUGE_VAL;
+  double largest = 1e-30;
+  for (const Side& side : match) {
+    for (const double value : side.launches) {
+      least = std::min(least, value);
+      largest = std::max(largest, std::abs(value));
+    }
+  }
+  for (Side& side : match) {
+    for (double& value : side.launches)
+      value = (side.figure->higher_is_better ? -1 : 1) * (least > 0 ? std::log(value) : value / largest);
+  }
+  return least > 0;
 }
 
 struct Summary {
@@ -55,14 +81,14 @@ struct Summary {
   double count;  // as many independent launches as these are worth
 };
 
-Summary summarise(const std::vector<double>& logs) {
-  const auto n = static_cast<double>(logs.size());
-  const double mean = std::accumulate(logs.begin(), logs.end(), 0.0) / n;
+Summary summarise(const std::vector<double>& costs) {
+  const auto n = static_cast<double>(costs.size());
+  const double mean = std::accumulate(costs.begin(), costs.end(), 0.0) / n;
   double squares = 0;
   double neighbours = 0;
-  for (size_t i = 0; i < logs.size(); ++i) {
-    squares += (logs[i] - mean) * (logs[i] - mean);
-    if (i > 0) neighbours += (logs[i] - mean) * (logs[i - 1] - mean);
+  for (size_t i = 0; i < costs.size(); ++i) {
+    squares += (costs[i] - mean) * (costs[i] - mean);
+    if (i > 0) neighbours += (costs[i] - mean) * (costs[i - 1] - mean);
   }
   // A machine stays fast or slow for several launches in a row, which then count for less.
   const double correlation = squares > 0 ? std::clamp(neighbours / squares, 0.0, 0.5) : 0;
@@ -71,7 +97,14 @@ Summary summarise(const std::vector<double>& logs) {
 }
 
 double t_quantile(double freedom, double risk) {
-  return boost::math::quantile(boost::math::complement(boost::math::students_t(freedom), risk / 2));
+  // Each takes tens of microseconds, and a large comparison asks for the same few again and again.
+  static std::map<std::pair<double, double>, double> known;
+  freedom = std::floor(4 * freedom) / 4;
+  const auto [place, is_new] = known.try_emplace({freedom, risk});
+  if (is_new)
+    place->second =
+        boost::math::quantile(boost::math::complement(boost::math::students_t(freedom), risk / 2));
+  return place->second;
 }
 
 // How much of a change the cores' having moved can explain, in logarithms. The launches of one side
@@ -88,14 +121,14 @@ double explained_by_cores(const Side& before, const Side& after, double change) 
   return std::abs(moved) * (m.at.text("path") == "shm" || operation == Operation::collective ? 1 : 0.25);
 }
 
-// Welch's interval, on logarithms since launches scatter by factors.
+// By Welch's interval.
 void decide(const Side& before, const Side& after, double risk, double tolerance, PointShift& point) {
-  const Summary a = summarise(before.logs);
-  const Summary b = summarise(after.logs);
+  const Summary a = summarise(before.launches);
+  const Summary b = summarise(after.launches);
   const double change = b.mean - a.mean;
   const double margin = std::log1p(tolerance);
-  point.slowdown = std::exp(change);
-  const auto launches = static_cast<double>(std::min(before.logs.size(), after.logs.size()));
+  point.change = change;
+  const auto launches = static_cast<double>(std::min(before.launches.size(), after.launches.size()));
   const bool exact = before.run->source == Source::simulated;
   if (!exact && launches < kLeastLaunches) {
     point.launches_needed = kUsualLaunches;
@@ -105,7 +138,7 @@ void decide(const Side& before, const Side& after, double risk, double tolerance
   const double vb = b.variance / b.count;
   const double freedom = (va + vb) * (va + vb) * std::max(launches - 1, 1.0) / (va * va + vb * vb);
   const double half = exact ? 0 : std::min(t_quantile(freedom, risk) * std::sqrt(va + vb), 50.0);
-  point.interval = {std::exp(change - half), std::exp(change + half)};
+  point.half_interval = half;
   if (std::abs(change) - half > margin + explained_by_cores(before, after, change))
     point.shift = change > 0 ? Shift::slower : Shift::faster;
   if (std::abs(change) + half <= margin) point.shift = Shift::same;
@@ -119,40 +152,31 @@ void decide(const Side& before, const Side& after, double risk, double tolerance
 }
 
 std::string name_point(const Side& side) {
-  return side.run->name + ": " + side.figure->test + " (" + describe(side.figure->at) + ")";
+  return side.run->name + ": " + describe(*side.figure, side.figure->at);
 }
 
 }  // namespace
 
 Comparison compare(const Result& before, const Result& after, double tolerance) {
   Comparison comparison{differences_between(before, after), {}, {}, {}};
-  const Sides old_sides = sides_of(before);
-  const Sides new_sides = sides_of(after);
-  std::vector<std::pair<const Side*, const Side*>> matched;
-  for (const std::string& key : old_sides.keys) {
-    const Side& side = old_sides.by_key.at(key);
-    const auto other = new_sides.by_key.find(key);
-    if (other == new_sides.by_key.end()) comparison.only_before.push_back(name_point(side));
-    if (other != new_sides.by_key.end() && !side.logs.empty() && !other->second.logs.empty())
-      matched.emplace_back(&side, &other->second);
-    // A figure printed as zero has no ratio to another.
-    if (other != new_sides.by_key.end() && side.logs.empty() != other->second.logs.empty()) {
-      (side.logs.empty() ? comparison.only_after : comparison.only_before)
-          .push_back(name_point(side) + ", which is zero in the other");
-    }
-  }
-  for (const std::string& key : new_sides.keys) {
-    if (!old_sides.by_key.contains(key))
-      comparison.only_after.push_back(name_point(new_sides.by_key.at(key)));
-  }
-  for (const auto& [old_side, new_side] : matched) {
+  std::deque<Match> matches = match_points({&before, &after});
+  const auto is_whole = [](const Match& match) {
+    return match[0].figure != nullptr && match[1].figure != nullptr;
+  };
+  const double risk = kRisk / static_cast<double>(std::max<ptrdiff_t>(
+                                  1, std::ranges::count_if(matches, is_whole)));  // Bonferroni
+  for (Match& match : matches) {
+    const auto& [old_side, new_side] = match;
+    if (new_side.figure == nullptr) comparison.only_before.push_back(name_point(old_side));
+    if (old_side.figure == nullptr) comparison.only_after.push_back(name_point(new_side));
+    if (!is_whole(match)) continue;
     PointShift& point =
-        comparison.points.emplace_back(PointShift{new_side->run, old_side->figure, new_side->figure});
-    decide(*old_side, *new_side, kRisk / static_cast<double>(matched.size()), tolerance,
-           point);  // Bonferroni
+        comparison.points.emplace_back(PointShift{new_side.run, old_side.figure, new_side.figure});
+    point.is_ratio = to_costs(match);
+    decide(old_side, new_side, risk, tolerance, point);
   }
   std::ranges::stable_sort(comparison.points, {}, [](const PointShift& point) {
-    return std::pair(point.shift, -std::abs(std::log(point.slowdown)));
+    return std::pair(point.shift, -std::abs(point.change));
   });
   return comparison;
 }

@@ -13,10 +13,12 @@ struct PointShift {
   const Measurement* before;
   const Measurement* after;
   Shift shift = Shift::inconclusive;
-  // The time after over the time before: above 1 is slower, for rates too. The interval holds for
-  // all points at once, and is missing with too few launches.
-  double slowdown = 1;
-  std::optional<std::pair<double, double>> interval = {};
+  // Above zero is worse. If `is_ratio`, it is the logarithm of the time after over the time before;
+  // else the figures reach zero, and it is a part of the largest.
+  double change = 0;
+  bool is_ratio = true;
+  // It holds for all points at once, and is missing with too few launches.
+  std::optional<double> half_interval = {};
   int64_t launches_needed = 0;  // on each side, to settle an inconclusive point
 };
 

@@ -35,6 +35,25 @@ void add_fact(const Object& fact, GpuPair& pair) {
   if (fact.has("acs_bridges")) pair.acs_bridges = fact.text("acs_bridges");
 }
 
+// One lane of the first PCIe generation carries 0.2 GB/s, and four of the third 3.3 GB/s.
+constexpr double kSlowestLink = 0.1e9;
+constexpr double kSlowLink = 3.3e9;
+
+// A narrow link slows all of a GPU's pairs, so a pair is only to blame if both its GPUs do far better
+// with others over PCIe.
+void judge_unstaged(std::vector<GpuPair>& pairs) {
+  std::map<std::string, double> best;
+  for (const GpuPair& pair : pairs) {
+    if (pair.link_class.starts_with("NV")) continue;
+    for (const std::string& gpu : pair.link) best[gpu] = std::max(best[gpu], pair.rate[1].value_or(0));
+  }
+  for (GpuPair& pair : pairs) {
+    if (pair.rate[0] || !pair.rate[1]) continue;
+    const double otherwise = std::min(best[pair.link[0]], best[pair.link[1]]);
+    pair.implausibly_slow = *pair.rate[1] < std::clamp(0.25 * otherwise, kSlowestLink, kSlowLink);
+  }
+}
+
 }  // namespace
 
 Link undirected(const std::string& a, const std::string& b) {
@@ -55,7 +74,7 @@ bool GpuPair::is_broken() const {
   if (!stall[1].empty()) return stall[0].empty();  // if staged copies stall too, peer access is not to blame
   // Staging takes up to some 30 us, and even a path through the root complex keeps half its rate.
   const bool crawls = latency_s[1] > 200e-6 && *latency_s[1] > 10 * latency_s[0].value_or(0);
-  return crawls || (rate[1] && *rate[1] < 0.25 * rate[0].value_or(0));
+  return crawls || implausibly_slow || (rate[1] && *rate[1] < 0.25 * rate[0].value_or(0));
 }
 
 std::vector<GpuNode> gpu_nodes(const Result& result) {
@@ -103,6 +122,7 @@ std::vector<GpuNode> gpu_nodes(const Result& result) {
     for (const auto& [host, pairs] : hosts) {
       GpuNode& node = nodes.emplace_back(GpuNode{run, host, {}});
       for (const auto& [link, pair] : pairs) node.pairs.push_back(pair);
+      if (largest_bytes == 0 || largest_bytes >= 0x1p20) judge_unstaged(node.pairs);
     }
   }
   return nodes;

@@ -20,6 +20,8 @@ struct GpuPair {
   std::array<std::optional<double>, 2> latency_s = {};
   std::array<std::string, 2> stall = {};
   bool corrupt = false;
+  // For want of a staged rate: the direct one is far below what the two GPUs do otherwise.
+  bool implausibly_slow = false;
 
   // Whether copies go through the host even with peer access asked for.
   [[nodiscard]] bool is_staged() const;

@@ -53,11 +53,13 @@ class Survey {
       for (const Measurement& m : run->measurements) {
         if (!is_telling(m)) continue;
         if (m.at.has("src") && is_judged(*run, m)) links.push_back(&m);
-        // One node's results may come in files of their own, and their runs are then "name #2" and so on.
+        // Each node may have a run of its own: from its own file, or its own lines of a paste.
         const std::string& host = host_of(*run, m.at);
         if (!host.empty() && (result_.hosts.size() > 1 || run->source == Source::imported) &&
             m.unit == "B/s" && m.at.text("path") != "peer") {
-          fleets[run->name.substr(0, run->name.find(" #")) + kind_of_host_[host] + point_key(m, {"host"})]
+          fleets[(run->source == Source::imported && run->hosts.size() == 1 ? run->plugin
+                                                                            : original_name(*run)) +
+                 kind_of_host_[host] + point_key(m, {"host"})]
               .emplace_back(run, &m);
         }
       }

@@ -4,120 +4,135 @@
 #include "common/hostlist.hpp"
 
 #include <map>
+#include <set>
 
 namespace hopscope {
 namespace {
 
 constexpr size_t kLeastFleet = 3;  // with fewer, the median may be the bad node
 
-void check_fixed(const Run& run, const Expectation& limit, const Figures& figures, LimitCheck& check) {
-  for (const Measurement* m : figures) {
-    const bool low = limit.min && m->value < *limit.min;
-    if (low || (limit.max && m->value > *limit.max)) {
-      check.misses.push_back({m, host_of(run, m->at), low ? *limit.min : *limit.max, &limit});
-    } else {
-      ++check.held;
+// A known-good result gives a limit for each figure, so figures are looked up and not searched.
+class FigureIndex {
+ public:
+  explicit FigureIndex(const Run& run) : run_(run) {}
+
+  // At least the figures that have these coordinates, whatever their host.
+  const Figures& near(const Object& at) {
+    Strings names;
+    for (const Member& coordinate : at) {
+      if (coordinate.name != "host") names.push_back(coordinate.name);
+    }
+    const auto key = [&](const Object& place) {
+      std::string text;
+      for (const std::string& name : names)
+        text.append(place.has(name) ? place.find(name)->str() : "").append(1, '\n');
+      return text;
+    };
+    const auto [index, is_new] = by_names_.try_emplace(names);
+    for (size_t i = 0; is_new && i < run_.measurements.size(); ++i)
+      index->second[key(run_.measurements[i].at)].push_back(&run_.measurements[i]);
+    return index->second[key(at)];
+  }
+
+ private:
+  const Run& run_;
+  std::map<Strings, std::unordered_map<std::string, Figures>> by_names_;
+};
+
+class Checker {
+ public:
+  Checker(const Result& result, const Run& run) : run_(run), types_(result), index_(run) {
+    Strings hosts = run.hosts;
+    for (const Object* outcome : facts_of(run, "outcome")) {
+      if (outcome->flag("disabled")) std::erase(hosts, outcome->text("host"));
+    }
+    for (const std::string& host : hosts) {
+      asked_[""].insert(host);
+      asked_[types_.of(host)].insert(host);
     }
   }
-}
 
-void check_fleet(const Result& result, const Run& run, const Expectation& limit, const Figures& figures,
-                 LimitCheck& check) {
-  // Links between hosts are each other's fleet, as are the hosts of one type.
-  const bool across_hosts = !figures.empty() && figures.front()->at.text("path") == "net";
-  for (const Figures& point :
-       across_hosts ? group_by(figures, {"src", "dst"}) : group_by(figures, {"host"})) {
-    std::map<std::string, Figures> by_type;
-    for (const Measurement* m : point)
-      by_type[host_named(result, m->at.text("host")).text("node_type")].push_back(m);
-    for (const auto& [type, fleet] : by_type) {
-      if (fleet.size() < kLeastFleet) {
-        add_once(check.unmeasured,
-                 fmt::format("the fleet limit at {} needs {} hosts of a type", limit.origin, kLeastFleet));
-        continue;
+  LimitCheck check() {
+    for (const Expectation& limit : run_.expectations) check(limit);
+    return std::move(check_);
+  }
+
+ private:
+  void check(const Expectation& limit) {
+    const std::set<std::string> named{limit.at.text("host")};
+    const std::set<std::string>& asked = limit.at.has("host") ? named : asked_[limit.node_type];
+    if (asked.empty() && !run_.hosts.empty()) return;
+    if (!limit.min && !limit.max && !limit.within_fleet) {
+      return check_.add_unmeasured(fmt::format("the result named at {} has no host of the type of {}",
+                                               limit.origin, compress_hosts({asked.begin(), asked.end()})));
+    }
+
+    Figures figures;
+    std::set<std::string_view> answered;
+    for (const Measurement* m : index_.near(limit.at)) {
+      const std::string& host = host_of(run_, m->at);
+      if (!selects(limit, *m) || !(asked.contains(host) || (host.empty() && !limit.at.has("host")))) continue;
+      figures.push_back(m);
+      answered.insert(host);
+    }
+    limit.within_fleet ? check_fleet(limit, figures) : check_bounds(limit, limit, figures);
+
+    // A figure that spans hosts answers for all of them.
+    if (answered.contains("") || (!figures.empty() && answered.size() == asked.size())) return;
+    Strings silent;
+    if (check_.unmeasured.size() < LimitCheck::kMostSaid)
+      std::ranges::copy_if(asked, std::back_inserter(silent),
+                           [&](const std::string& host) { return !answered.contains(host); });
+    const std::string what = join(split(limit.test + " " + limit.metric + " " + describe(limit.at)), " ");
+    const bool some_hosts = run_.hosts.size() > 1 && !silent.empty() && !limit.at.has("src");
+    check_.add_unmeasured(fmt::format("nothing measured the limit at {}{}{}", limit.origin,
+                                      what.empty() ? "" : " (" + what + ")",
+                                      some_hosts ? " on " + compress_hosts(silent) : ""));
+  }
+
+  void check_bounds(const Expectation& limit, const Expectation& bounds, const Figures& figures) {
+    for (const Measurement* m : figures) {
+      const bool low = bounds.min && m->value < *bounds.min;
+      if (low || (bounds.max && m->value > *bounds.max)) {
+        check_.misses.push_back({m, host_of(run_, m->at), low ? *bounds.min : *bounds.max, &limit});
+      } else {
+        ++check_.held;
       }
-      const double centre = median(values_of(fleet));
-      Expectation derived = limit;
-      const bool higher = fleet.front()->higher_is_better;
-      (higher ? derived.min : derived.max) =
-          centre * (higher ? 1 - *limit.within_fleet : 1 + *limit.within_fleet);
-      const size_t known = check.misses.size();
-      check_fixed(run, derived, fleet, check);
-      for (size_t i = known; i < check.misses.size(); ++i) check.misses[i].limit = &limit;
     }
   }
-}
 
-// The hosts of a run whose node types enable it.
-Strings hosts_asked(const Run& run) {
-  Strings hosts = run.hosts;
-  for (const Object* outcome : facts_of(run, "outcome")) {
-    if (outcome->flag("disabled")) std::erase(hosts, outcome->text("host"));
+  // Links between hosts are each other's fleet, as are the hosts of one type.
+  void check_fleet(const Expectation& limit, const Figures& figures) {
+    const bool across_hosts = !figures.empty() && figures.front()->at.text("path") == "net";
+    for (const Figures& point :
+         across_hosts ? group_by(figures, {"src", "dst"}) : group_by(figures, {"host"})) {
+      // Only links that lag are measured alone, so those are no fleet.
+      if (point.front()->at.text("load") == "alone") continue;
+      std::map<std::string_view, Figures> by_type;
+      for (const Measurement* m : point) by_type[types_.of(m->at.text("host"))].push_back(m);
+      for (const auto& [type, fleet] : by_type) {
+        if (fleet.size() < kLeastFleet) {
+          check_.add_unmeasured(
+              fmt::format("the fleet limit at {} needs {} hosts of a type", limit.origin, kLeastFleet));
+          continue;
+        }
+        Expectation bounds;
+        set_bound(bounds, *fleet.front(), median(values_of(fleet)), *limit.within_fleet);
+        check_bounds(limit, bounds, fleet);
+      }
+    }
   }
-  return hosts;
-}
+
+  const Run& run_;
+  NodeTypes types_;
+  FigureIndex index_;
+  std::map<std::string, std::set<std::string>>
+      asked_;  // hosts that the run is enabled on, by type; "" is all
+  LimitCheck check_;
+};
 
 }  // namespace
 
-LimitCheck check_limits(const Result& result, const Run& run) {
-  LimitCheck check;
-  for (const Expectation& limit : run.expectations) {
-    const auto applies_to = [&](const std::string& host) {
-      return (limit.node_type.empty() || host.empty() ||
-              host_named(result, host).text("node_type") == limit.node_type) &&
-             (!limit.at.has("host") || limit.at.text("host") == host);
-    };
-    Strings silent = hosts_asked(run);
-    std::erase_if(silent, [&](const std::string& host) { return !applies_to(host); });
-    if (silent.empty() && !run.hosts.empty() && !limit.at.has("host")) continue;
-    if (!limit.min && !limit.max && !limit.within_fleet) {
-      add_once(check.unmeasured, fmt::format("the result named at {} has no host of the type of {}",
-                                             limit.origin, compress_hosts(silent)));
-      continue;
-    }
-    Figures figures;
-    for (const Measurement& m : run.measurements) {
-      if (!selects(limit, m) || !applies_to(host_of(run, m.at))) continue;
-      figures.push_back(&m);
-      std::erase_if(silent, [&](const std::string& host) {
-        return host == host_of(run, m.at) || host_of(run, m.at).empty();
-      });
-    }
-    limit.within_fleet ? check_fleet(result, run, limit, figures, check)
-                       : check_fixed(run, limit, figures, check);
-    if (figures.empty() || !silent.empty()) {
-      const std::string what = join(split(limit.test + " " + describe(limit.at)), " ");
-      add_once(check.unmeasured,
-               fmt::format("nothing measured the limit at {}{}{}", limit.origin,
-                           what.empty() ? "" : " (" + what + ")",
-                           run.hosts.size() > 1 && !silent.empty() ? " on " + compress_hosts(silent) : ""));
-    }
-  }
-  return check;
-}
-
-std::string disturbance(const Run& run, const std::string& host) {
-  if (shares_cores(run)) return "its ranks shared cores";
-  std::vector<double> other;
-  std::vector<double> stolen;
-  double cpus = 0;
-  for (const Object* fact : facts_of(run, "conditions")) {
-    if (!host.empty() && fact->text("host") != host) continue;
-    other.push_back(fact->number("other_load_cpus").value_or(0));
-    stolen.push_back(fact->number("stolen_cpus").value_or(0));
-    cpus = fact->number("cpus").value_or(0);
-  }
-  // Daemons use a few percent of a CPU. One busy process is enough to hold up a pinned thread.
-  constexpr double kBusyCpus = 0.35;
-  if (!other.empty() && std::ranges::max(other) > kBusyCpus)
-    return fmt::format("other work used {:.1f} of its {} CPUs", std::ranges::max(other), cpus);
-  if (!stolen.empty() && std::ranges::max(stolen) > std::max(kBusyCpus, 0.1 * cpus))
-    return fmt::format("the hypervisor took {:.1f} of its {} CPUs", std::ranges::max(stolen), cpus);
-  for (const Object* gpu : facts_of(run, "gpu")) {
-    if ((host.empty() || gpu->text("host") == host) && gpu->integer("other_processes") > 0)
-      return "other processes used " + gpu->text("name");
-  }
-  return "";
-}
+LimitCheck check_limits(const Result& result, const Run& run) { return Checker(result, run).check(); }
 
 }  // namespace hopscope

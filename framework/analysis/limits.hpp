@@ -17,14 +17,17 @@ struct Miss {
 };
 
 struct LimitCheck {
+  static constexpr size_t kMostSaid = 100;
+
   std::vector<Miss> misses;
   Strings unmeasured;  // limits that no figure answers, in words
   size_t held = 0;
+
+  void add_unmeasured(const std::string& words) {
+    if (unmeasured.size() < kMostSaid) add_once(unmeasured, words);
+  }
 };
 
 LimitCheck check_limits(const Result& result, const Run& run);
-
-// Why figures that a run took on a host cannot be held against it; empty if they can.
-std::string disturbance(const Run& run, const std::string& host);
 
 }  // namespace hopscope

@@ -43,6 +43,9 @@ std::vector<const Run*> subjects(const Result& result);
 // Those whose times are the machine's and not the scheduler's.
 std::vector<const Run*> timed_subjects(const Result& result);
 bool shares_cores(const Run& run);
+// Why figures that a run took on a host, or on any if that is empty, cannot be held against it; empty
+// if they can.
+std::string disturbance(const Run& run, const std::string& host);
 
 // Payload bytes a second in one direction, whichever way the figure was counted.
 std::optional<double> throughput(const Measurement& figure);

@@ -112,7 +112,7 @@ std::vector<Step> find_steps(const std::vector<SizeTime>& points) {
         std::min(expected_s + last_s * reach * std::max(0.06, noise), last_s * bytes / before.back().bytes);
     const double agreed_s = agreed_time_s(all.subspan(index));
     const bool is_last = index + 1 == all.size();
-    if (agreed_s / explained_s < (is_last ? 1.5 : 1) * least_jump ||
+    if (agreed_s / explained_s < (is_last ? 1.25 : 1) * least_jump ||
         all[index].time_s < least_jump * before.back().time_s)
       continue;
     double added_s = INFINITY;

@@ -80,13 +80,17 @@ Strings rank_causes(const SeenStep& step) {
   const bool faults_known = above.details.has("page_faults_per_message");
   if (faults_known ? starts_faulting(step) : at_glibc_limit && may_allocate)
     causes.emplace_back("allocator_mmap");
+  if (above.conventions.operation == Operation::other)
+    return starts_faulting(step) ? causes : Strings{"internal_limit"};
   if (causes.empty() && is_stall(step)) causes.emplace_back("tcp_stall");
   if (bytes_of(*step.below) >= kLargestThreshold) causes.emplace_back("cache_capacity");
   if (collective) causes.emplace_back("algorithm_switch");
+  if (bytes_of(*step.below) >= 8 * kLargestThreshold && above.at.text("path") == "net")
+    causes.emplace_back("registration_cache");
   causes.emplace_back("protocol_switch");
   if (bytes_of(above) >= 16 << 10 && !is_stall(step)) add_once(causes, "cache_capacity");
   if (bytes_of(*step.below) >= kLargestThreshold && above.at.text("path") != "shm")
-    causes.emplace_back("registration_cache");
+    add_once(causes, "registration_cache");
   if (at_glibc_limit && !faults_known) add_once(causes, "allocator_mmap");
   return causes;
 }

@@ -44,7 +44,8 @@ std::optional<Arguments> parse_arguments(const Command& command, const Strings& 
     std::cout << usage << "\n\n" << command.summary << ".\n\n" << described;
     return std::nullopt;
   }
-  if (arguments.operands.size() < command.least_operands) refuse("too few arguments\n{}", usage);
+  if (arguments.operands.size() < command.least_operands)
+    refuse("too few arguments\n{}\n{}.", usage, command.summary);
   if (arguments.operands.size() > command.most_operands)
     refuse("unexpected argument '{}'\n{}", arguments.operands[command.most_operands], usage);
   return arguments;

@@ -3,6 +3,8 @@
 #include "protocol/node_type.hpp"
 #include "result/store.hpp"
 
+#include <deque>
+
 namespace hopscope {
 
 Catalog open_catalog(const Arguments& arguments, const Site& site) {
@@ -12,6 +14,23 @@ Catalog open_catalog(const Arguments& arguments, const Site& site) {
             const NodeType node = node_type_of(identify_host(), site.node_types);
             return node.problem.empty() && node.enables(stem);
           }};
+}
+
+void check_output(const Arguments& arguments, const std::vector<Path>& inputs) {
+  if (!arguments.has("output")) return;
+  const Path output = arguments.text("output");
+  if (has({".html", ".htm", ".csv", ".pdf"}, lower(output.extension().string()))) {
+    refuse("-o writes the result as JSON; give -o result.json, and then: hopscope report result.json -o {}",
+           shell_word(Path(output)
+                          .replace_extension(lower(output.extension().string()) == ".csv" ? ".csv" : ".html")
+                          .string()));
+  }
+  check_writable(output, inputs);
+}
+
+Result& keep_until_exit(Result result) {
+  static auto& kept = *new std::deque<Result>;
+  return kept.emplace_back(std::move(result));
 }
 
 Severity failing_severity(const Arguments& arguments) {

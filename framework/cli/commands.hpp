@@ -24,6 +24,10 @@ constexpr Option kAllOption{"all", nullptr, "Show every figure, finding and caus
 constexpr Option kBriefOption{"brief", nullptr, "Print only the verdict, on one line"};
 
 Catalog open_catalog(const Arguments& arguments, const Site& site);
+// Throws InputError unless -o, if it is given, can take the result without destroying an input.
+void check_output(const Arguments& arguments, const std::vector<Path>& inputs);
+// Freeing a large result would take a tenth of the whole time.
+Result& keep_until_exit(Result result);
 Severity failing_severity(const Arguments& arguments);
 // Analyses the result, writes it where asked, prints it and returns the exit status.
 int conclude(Result& result, const Arguments& arguments, Detail detail);

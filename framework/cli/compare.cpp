@@ -3,6 +3,8 @@
 #include "report/comparison_text.hpp"
 #include "report/html.hpp"
 
+#include <future>
+
 namespace hopscope {
 namespace {
 
@@ -11,13 +13,15 @@ int compare_files(const Arguments& arguments) {
       parse_toml_value("tolerance", arguments.has("tolerance") ? arguments.text("tolerance") : "10%",
                        "--tolerance")
           .fraction();
+  if (arguments.operands == Strings{"-", "-"}) refuse("only one side can come from standard input");
   if (arguments.has("output")) {
     if (!lower(arguments.text("output")).ends_with(".html")) refuse("compare writes HTML: -o OUT.html");
     check_writable(arguments.text("output"), {arguments.operands.begin(), arguments.operands.end()});
   }
-  const Result before = import_files({arguments.operands[0]}, {});
-  Result after = import_files({arguments.operands[1]}, {});
+  auto earlier = std::async(std::launch::async, import_files, Strings{arguments.operands[0]}, Object{});
+  Result& after = keep_until_exit(import_files({arguments.operands[1]}, {}));
   analyse(after);
+  const Result& before = keep_until_exit(earlier.get());
   const Comparison comparison = compare(before, after, tolerance);
   if (arguments.has("output"))
     write_file(arguments.text("output"),

@@ -4,7 +4,6 @@
 #include "common/process.hpp"
 #include "config/params.hpp"
 #include "launch/runner.hpp"
-#include "result/groups.hpp"
 #include "result/names.hpp"
 
 namespace hopscope {
@@ -29,6 +28,8 @@ Strings declaration_faults(const Object& manifest) {
       const std::string& name = item.object().text("name");
       check_name(name);
       if (has(seen, name)) faults.push_back(fmt::format("'{}' is declared twice, or is built in", name));
+      if (list == "params" && has(run_keys(), name))
+        faults.push_back(fmt::format("the parameter '{}' has the name of a run key", name));
       if (list != "metrics" && item.object().text("help").empty())
         faults.push_back(fmt::format("'{}' has no help", name));
       seen.push_back(name);
@@ -42,19 +43,13 @@ Strings declaration_faults(const Object& manifest) {
   return faults;
 }
 
-Strings run_faults(const Run& run, const Strings& tests) {
+Strings run_faults(const Run& run) {
   if (run.status > Status::skipped) return {fmt::format("{}: {}", name_of(run.status), run.reason)};
   Strings faults;
-  for (const std::string& test : run.status == Status::ok ? tests : Strings{}) {
-    const bool skipped = std::ranges::any_of(facts_of(run, "skipped_test"),
-                                             [&](const Object* fact) { return fact->text("test") == test; });
-    if (!skipped && std::ranges::count(run.measurements, test, &Measurement::test) == 0)
-      faults.push_back(fmt::format("test {} reported nothing and did not skip", test));
-  }
-  for (const Figures& same : group_by(figures_of(run), {})) {
-    if (same.size() > 1)
-      add_once(faults,
-               fmt::format("test {} reports points that no coordinate tells apart", same.front()->test));
+  for (const Object* fact : facts_of(run, "incomplete")) faults.push_back(fact->text("what"));
+  for (const Measurement& m : run.measurements) {
+    if (m.at.has("duplicate"))
+      add_once(faults, fmt::format("test {} reports points that no coordinate tells apart", m.test));
   }
   if (!facts_of(run, "corruption").empty()) faults.emplace_back("its own verification failed");
   return faults;
@@ -62,7 +57,7 @@ Strings run_faults(const Run& run, const Strings& tests) {
 
 }  // namespace
 
-bool check_plugin(const Console& console, const Path& library, const Site& site) {
+bool check_plugin(const Console& console, const Path& library, const Strings& settings, const Site& site) {
   if (!std::filesystem::is_regular_file(library)) refuse("{} is no file", library.string());
   bool passed = true;
   const auto verdict = [&](std::string_view what, const Strings& faults) {
@@ -79,18 +74,29 @@ bool check_plugin(const Console& console, const Path& library, const Site& site)
     return false;
   Strings exports = answer.strings("exports");
   std::erase(exports, "hopscope_plugin");
-  verdict("exports one symbol", exports.empty() ? Strings{}
-                                                : Strings{"it also exports " + join_some(exports, 3) +
-                                                          "; link with the SDK's plugin.map"});
+  verdict("exports one symbol",
+          exports.empty()
+              ? Strings{}
+              : Strings{"it also exports " + join_some(exports, 3) + "; link with -Wl,--version-script=" +
+                        (install_prefix() / "lib/cmake/hopscope/plugin.map").string()});
   const Path beside = Path(library).replace_extension(".json");
   const bool stale = std::filesystem::exists(beside) && trim(read_file(beside, 1 << 20)) != to_json(manifest);
   verdict("has no outdated manifest",
-          stale ? Strings{beside.string() + " differs from the plugin's declaration"} : Strings{});
+          stale ? Strings{fmt::format("write it again with {} manifest {} {}", worker_path().string(),
+                                      shell_word(library.string()), shell_word(beside.string()))}
+                : Strings{});
   if (!verdict("declares valid names, help and defaults", declaration_faults(manifest))) return false;
 
   RunSpec spec = default_run({manifest.text("name"), std::filesystem::absolute(library), manifest});
-  spec.job.tests = names_in(manifest.list("tests"));
-  spec.job.params.set("tests", spec.job.tests);
+  Entry given;
+  for (const std::string& text : settings) {
+    const size_t equals = text.find('=');
+    if (equals == std::string::npos) refuse("--set {}: write it as PARAMETER=VALUE", text);
+    given.overlay(parse_toml_value(text.substr(0, equals), text.substr(equals + 1), "--set " + text));
+  }
+  spec.job.params = read_params(given, manifest);
+  spec.job.tests = spec.job.params.strings("tests");
+  spec.job.deadlines.measuring_s = 120;
   spec.job.rule = {.point_budget_s = 0.002, .min_samples = 3};
   become_supervisor();
   Result result;
@@ -102,7 +108,12 @@ bool check_plugin(const Console& console, const Path& library, const Site& site)
               ? fmt::format("skips with a reason, so its tests were NOT run here ({})", run.reason)
               : fmt::format("runs {} to the end, with {}", count_of(spec.job.tests.size(), "test"),
                             count_of(run.measurements.size(), "figure")),
-          run_faults(run, spec.job.tests));
+          run_faults(run));
+  Strings left = names_in(manifest.list("tests"));
+  std::erase_if(left, [&](const std::string& test) { return has(spec.job.tests, test); });
+  if (!left.empty())
+    console.paragraph("      ",
+                      fmt::format("not run: {}; --set tests={} runs that", join(left), join(left, ",")));
   return passed;
 }
 

@@ -7,10 +7,8 @@ namespace {
 int explain(const Arguments& arguments) {
   failing_severity(arguments);
   const Object assumptions = read_assumptions(arguments.all("assume"));
-  if (arguments.has("output"))
-    check_writable(arguments.text("output"), {arguments.operands.begin(), arguments.operands.end()});
-  // Never freed: for a large result that would take a tenth of the whole time.
-  static Result& result = *new Result(import_files(arguments.operands, assumptions));
+  check_output(arguments, {arguments.operands.begin(), arguments.operands.end()});
+  Result& result = keep_until_exit(import_files(arguments.operands, assumptions));
   return conclude(result, arguments, Detail::findings);
 }
 
@@ -25,7 +23,7 @@ Command explain_command() {
           {kOutputOption,
            {"assume", "KEY=VALUE",
             "What the files do not say: path=shm|net, buffers=reused|fresh, ranks=N, threads=N, cache=32MiB, "
-            "nic=100Gb/s, decimal=point|comma",
+            "element=8B, nic=100Gb/s, decimal=point|comma",
             true},
            kFailOnOption,
            kAllOption,

@@ -1,5 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/conformance.hpp"
+#include "config/params.hpp"
+#include "protocol/job.hpp"
 #include "protocol/node_type.hpp"
 
 namespace hopscope {
@@ -10,7 +12,15 @@ std::string state_of(const Plugin& plugin, const NodeType& node) {
   if (!plugin.problem.empty()) return "unusable: " + plugin.problem;
   if (!node.problem.empty()) return "disabled: " + node.problem;
   if (!node.enables(plugin.name)) return "disabled: " + node.refusal(plugin.name);
-  const std::string reason = inspect_plugin(plugin.library).text("unavailable");
+  const Object answer = inspect_plugin(plugin.library);
+  if (answer.has("manifest") && answer.object("manifest") != plugin.manifest)
+    return "unusable: " + outdated_manifest(plugin.library.string());
+  try {
+    read_params({}, plugin.manifest);
+  } catch (const InputError& error) {
+    return std::string("unusable: ") + error.what();
+  }
+  const std::string& reason = answer.text("unavailable");
   return reason.empty() ? "ready" : "cannot run here: " + reason;
 }
 
@@ -47,13 +57,22 @@ void print_details(const Console& console, const Plugin& plugin, const NodeType&
     console.paragraph(fmt::format("  {} = {}", param.text("name"), param.text("default")), "");
     console.paragraph("      ", fmt::format("{} ({})", param.text("help"), allowed_values(param)));
   }
-  if (!manifest.list("metrics").empty()) console.line("Metrics: " + join(names_in(manifest.list("metrics"))));
+  if (!manifest.list("metrics").empty()) console.line("Metrics of its own", Style::bold);
+  std::vector<Strings> metrics;
+  for (const Value& item : manifest.list("metrics")) {
+    const Object& metric = item.object();
+    metrics.push_back({metric.text("name"), metric.text("unit"),
+                       metric.flag("higher_is_better") ? "higher is better" : "lower is better"});
+  }
+  console.table(metrics, 0, 3);
 }
 
 int plugins(const Arguments& arguments) {
   const Console console(stdout);
   const Site site = read_site(arguments.text("site"));
-  if (arguments.has("check")) return check_plugin(console, arguments.text("check"), site) ? 0 : 1;
+  if (arguments.has("check"))
+    return check_plugin(console, arguments.text("check"), arguments.all("set"), site) ? 0 : 1;
+  if (arguments.has("set")) refuse("--set goes with --check");
   const Catalog catalog = open_catalog(arguments, site);
   const NodeType node = node_type_of(identify_host(), site.node_types);
   if (!arguments.operands.empty()) {
@@ -83,7 +102,8 @@ Command plugins_command() {
           1,
           {kSiteOption,
            kPluginDirOption,
-           {"check", "FILE", "Test that a plugin keeps the interface; exits with 1 if not"}},
+           {"check", "FILE", "Test that a plugin keeps the interface; exits with 1 if not"},
+           {"set", "PARAMETER=VALUE", "Set a parameter for that check", true}},
           plugins};
 }
 

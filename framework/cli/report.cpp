@@ -9,9 +9,10 @@ namespace {
 int report(const Arguments& arguments) {
   const Path output = arguments.text("output");
   const std::string format = lower(output.extension().string());
-  if (!has({".html", ".htm", ".csv"}, format)) refuse("say where the report goes: -o OUT.html or -o OUT.csv");
+  if (!has({".html", ".htm", ".csv"}, format))
+    refuse("a report is HTML or CSV: give -o OUT.html or -o OUT.csv");
   check_writable(output, {arguments.operands.begin(), arguments.operands.end()});
-  Result result = import_files(arguments.operands, {});
+  Result& result = keep_until_exit(import_files(arguments.operands, {}));
   analyse(result);
   const Judgement judgement = judge(result);
   write_file(output, [&](std::ostream& out) {

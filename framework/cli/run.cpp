@@ -43,9 +43,30 @@ void keep_only(std::vector<RunSpec>& runs, const Strings& wanted) {
   std::erase_if(runs, [&](const RunSpec& spec) { return !wanted.empty() && !has(wanted, spec.name); });
 }
 
+// A shipped description goes by its bare name, so that a mistyped path never runs one unasked.
+Path find_description(const Path& given) {
+  if (given == "-" || (std::filesystem::exists(given) && !std::filesystem::is_directory(given))) return given;
+  const Path shipped = install_prefix() / "share/hopscope/configs";
+  Strings names;
+  std::error_code ignored;
+  for (const auto& file : std::filesystem::directory_iterator(shipped, ignored)) {
+    if (file.path().extension() == ".toml" && file.path().stem() != "site")
+      names.push_back(file.path().stem().string());
+  }
+  std::ranges::sort(names);
+  if (has(names, given.string())) return shipped / (given.string() + ".toml");
+  if (has(names, given.stem().string()))
+    refuse("there is no file {}; for the shipped description, type: hopscope run {}", given.string(),
+           given.stem().string());
+  if (!given.has_extension() && !given.has_parent_path())
+    refuse("'{}' is neither a file nor a shipped description{}", given.string(),
+           suggest(given.string(), names));
+  return given;
+}
+
 int run(const Arguments& arguments) {
   const double start_s = clock_s();
-  const Path config = arguments.operands.front();
+  const Path config = find_description(arguments.operands.front());
   const Site site = read_site(arguments.text("site"));
   const Catalog catalog = open_catalog(arguments, site);
   Description description = read_description(config, arguments.all("set"), site, catalog);
@@ -56,7 +77,7 @@ int run(const Arguments& arguments) {
   failing_severity(arguments);
   const double investigation_s =
       parse_quantity(arguments.has("investigate-budget") ? arguments.text("investigate-budget") : "60s", "s");
-  if (arguments.has("output")) check_writable(arguments.text("output"), {config, site.file});
+  check_output(arguments, {config, site.file});
   if (arguments.has("dry-run")) {
     print_plan(Console(stdout), description, site, launcher);
     return 0;
@@ -88,7 +109,7 @@ int run(const Arguments& arguments) {
 Command run_command() {
   return {"run",
           "CONFIG",
-          "Measure what a run description asks for, and explain it",
+          "Measure and explain; CONFIG is a TOML file, or a shipped one such as quick",
           1,
           1,
           {kOutputOption,

@@ -25,5 +25,6 @@ void check_writable(const Path& path, const std::vector<Path>& inputs = {});
 void write_file(const Path& path, const std::function<void(std::ostream&)>& write);
 
 Path executable_path();
+inline Path install_prefix() { return executable_path().parent_path().parent_path(); }
 
 }  // namespace hopscope

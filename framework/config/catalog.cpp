@@ -4,6 +4,7 @@
 #include "common/json.hpp"
 #include "common/process.hpp"
 #include "common/trust.hpp"
+#include "result/result.hpp"
 
 #include <csignal>
 #include <set>
@@ -12,8 +13,6 @@ namespace hopscope {
 namespace {
 
 namespace fs = std::filesystem;
-
-Path install_prefix() { return executable_path().parent_path().parent_path(); }
 
 Plugin read_plugin(const Path& library) {
   Plugin plugin{library.stem().string(), library};
@@ -39,6 +38,26 @@ Strings names_in(const List& declarations) {
   Strings names;
   for (const Value& declaration : declarations) names.push_back(declaration.object().text("name"));
   return names;
+}
+
+List metrics_of(const Object& manifest) {
+  List metrics;
+  for (const char* name : {"latency", "bandwidth", "rate"}) {
+    const Measurement like = make_measurement("", name, 0, {}, {});
+    metrics.emplace_back(Object{{"name", name},
+                                {"unit", like.unit},
+                                {"higher_is_better", like.higher_is_better},
+                                {"per_second", like.higher_is_better}});
+  }
+  std::ranges::copy(manifest.list("metrics"), std::back_inserter(metrics));
+  return metrics;
+}
+
+const Object& declaration_named(const List& declarations, std::string_view name) {
+  static const Object none;
+  const auto found =
+      std::ranges::find(declarations, name, [](const Value& item) { return item.object().text("name"); });
+  return found != declarations.end() ? found->object() : none;
 }
 
 Path worker_path() { return install_prefix() / "libexec/hopscope/hopscope-worker"; }

@@ -16,6 +16,11 @@ struct Plugin {
 // The "name" of each object in a list, such as a manifest's tests.
 Strings names_in(const List& declarations);
 
+// The built-in metrics and the plugin's own, as a manifest declares them.
+List metrics_of(const Object& manifest);
+// The one of this name in such a list; empty if there is none.
+const Object& declaration_named(const List& declarations, std::string_view name);
+
 inline bool is_built_in_plugin(const std::string& name) {
   return has({"stream", "mpi_shm", "mpi_net", "gatherv", "cuda_p2p"}, name);
 }

@@ -102,6 +102,7 @@ RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, cons
   for (const Entry& key : own.members()) {
     if (has(parameters, key.name) && !has(run_keys(), key.name))
       key.fail(fmt::format("'{}' is a parameter: put it under [run.params]", key.name));
+    if (has({"np", "n", "nprocs", "ntasks"}, key.name)) key.fail("the number of processes is 'ranks'");
     if (key.name.starts_with("ranks") && !manifest.flag("mpi"))
       key.fail(wanted + " does not use MPI; it runs one process on each host");
   }
@@ -133,7 +134,7 @@ RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, cons
   if (const Entry* entry = run.find("required")) spec.required = entry->flag();
   for (const Entry* table :
        run.find("expect") != nullptr ? run.require("expect").items() : std::vector<const Entry*>{}) {
-    std::ranges::move(read_expectation(*table, file, spec.name, job.tests, names_in(site.node_types)),
+    std::ranges::move(read_expectation(*table, file, spec, names_in(site.node_types)),
                       std::back_inserter(spec.expectations));
   }
   return spec;
@@ -150,9 +151,8 @@ void apply_site(const Site& site, const Catalog& catalog, RunSpec& spec) {
     spec.required |= spec.plugin.library.empty();
     if (spec.plugin.library.empty()) continue;
     const Entry limit = without(table, [](const Entry& key) { return key.name == "run"; });
-    std::ranges::move(
-        read_expectation(limit, site.file, spec.name, spec.job.tests, names_in(site.node_types)),
-        std::back_inserter(spec.expectations));
+    std::ranges::move(read_expectation(limit, site.file, spec, names_in(site.node_types)),
+                      std::back_inserter(spec.expectations));
   }
   // A misspelt name would silently turn the real plugin off. One that is like nothing installed may
   // just be absent from this install.
@@ -182,6 +182,9 @@ Description read_description(const Path& file, const Strings& overrides, const S
                              const Catalog& catalog) {
   const Entry root = read_toml(file);
   for (const Entry& key : root.members()) {
+    if (key.name == "params" || key.name == "expect")
+      key.fail(fmt::format("write it as {}, below its [[run]]",
+                           key.name == "params" ? "[run.params]" : "[[run.expect]]"));
     if (has(run_keys(), key.name))
       key.fail(fmt::format("'{}' belongs under [[run]] or [defaults]", key.name));
   }
@@ -199,6 +202,8 @@ Description read_description(const Path& file, const Strings& overrides, const S
     if (name.empty() || has(names, name))
       run->fail(fmt::format("each run needs a name of its own, and '{}' is {}", name,
                             name.empty() ? "empty" : "taken"));
+    if (original_name({name, ""}) != name)
+      run->fail("a name must not end as in 'name #2', which marks a merged run");
     names.push_back(name);
     runs.push_back(*run);
   }

@@ -1,14 +1,12 @@
 #pragma once
 
-#include "config/entry.hpp"
-#include "result/result.hpp"
+#include "config/description.hpp"
 
 namespace hopscope {
 
 // The limits that one [[expect]] table sets for a run: one, or one for each matching figure of a
-// known-good result. `tests` are those that the run performs.
-std::vector<Expectation> read_expectation(const Entry& table, const Path& document,
-                                          const std::string& run_name, const Strings& tests,
+// known-good result.
+std::vector<Expectation> read_expectation(const Entry& table, const Path& document, const RunSpec& run,
                                           const Strings& node_types);
 
 }  // namespace hopscope

@@ -29,7 +29,11 @@ class Declared {
                (!choices_.empty() && text.find_first_of("0123456789") == std::string::npos)) {
       refuse("'{}' is not allowed{}", text, suggest(text, choices_));
     } else if (const size_t dots = text.find(".."); dots != std::string::npos && is_whole()) {
+      check_units(text.substr(0, dots), text.substr(dots + 2));
       read_range(checked(text.substr(0, dots)), checked(text.substr(dots + 2)), out);
+    } else if (is_whole() && text.find('-', 1) != std::string::npos) {
+      refuse("'{}' is not one value; write a range as \"{}\"", text,
+             std::string(text).replace(text.find('-', 1), 1, ".."));
     } else {
       out.push_back(is_whole() ? Value(static_cast<int64_t>(checked(text))) : Value(checked(text)));
     }
@@ -57,6 +61,14 @@ class Declared {
     if (is_whole() && value != std::floor(value) && (type_ == "integer" || value < 100))
       refuse("{} is not a whole number", text);
     return is_whole() ? std::round(value) : value;
+  }
+
+  // "16..64MiB" could start at 16 bytes or at 16 MiB; "64..4MiB" could not.
+  void check_units(const std::string& first, const std::string& last) const {
+    const auto bare = to_number(trim(first));
+    const auto last_count = to_number(trim(last.substr(0, last.find_first_not_of("0123456789. "))));
+    if (type_ == "size" && bare > 0 && last_count && number(last) != *last_count && bare <= last_count)
+      refuse("give both ends of '{}..{}' their unit, as in \"1B..4MiB\"", first, last);
   }
 
   static void read_range(double first, double last, List& out) {

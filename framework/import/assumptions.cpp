@@ -21,13 +21,13 @@ Object read_assumptions(const Strings& written) {
     } else if (key == "ranks" || key == "threads") {
       if (to_count(value).value_or(0) < 1) refuse("--assume {}: {} is a count", text, key);
       assumptions.set(key, *to_count(value));
-    } else if (key == "cache" || key == "nic") {
-      const double amount = parse_quantity(value, key == "cache" ? "B" : "B/s");
+    } else if (has({"cache", "element", "nic"}, key)) {
+      const double amount = parse_quantity(value, key == "nic" ? "B/s" : "B");
       if (amount < 1) refuse("--assume {}: that is too small", text);
       assumptions.set(key, amount);
     } else {
       refuse("--assume {}: unknown key{}", text,
-             suggest(key, {"path", "buffers", "ranks", "threads", "cache", "nic", "decimal"}));
+             suggest(key, {"path", "buffers", "ranks", "threads", "cache", "element", "nic", "decimal"}));
     }
   }
   return assumptions;

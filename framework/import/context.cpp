@@ -36,6 +36,8 @@ class Sources {
     }
   }
 
+  [[nodiscard]] bool stand_alone() const { return !runs_.empty() && files_with_figures_.empty(); }
+
   [[nodiscard]] std::vector<const Run*> of(const Run& run, std::string_view tool) const {
     std::vector<const Run*> own;
     std::vector<const Run*> others;
@@ -106,7 +108,8 @@ void attach_lspci(const Run& lspci, Gpus gpus, Run& run) {
     if (device.flag("acs_redirect"))
       add_once(redirecting, device.has("pci") ? device.text("pci") : "bridges that it does not name");
   }
-  if (!redirecting.empty()) run.facts.push_back({{"kind", "acs"}, {"bridges", redirecting}});
+  if (std::ranges::any_of(lspci.facts, [](const Object& device) { return device.has("acs_redirect"); }))
+    run.facts.push_back({{"kind", "acs"}, {"bridges", redirecting}});
   std::ranges::sort(listed);
   for (size_t i = 0; i < gpus.size() && listed.size() == gpus.size(); ++i) {
     if (gpus[i].second.empty()) gpus[i].second = listed[i];
@@ -129,6 +132,11 @@ void attach_lspci(const Run& lspci, Gpus gpus, Run& run) {
 void attach_context(Result& result) {
   constexpr size_t kMostGpus = 128;
   const Sources sources(result);
+  if (sources.stand_alone()) {
+    result.notes.emplace_back(
+        "A topology alone has no figures to judge. Give explain the output of p2pBandwidthLatencyTest or "
+        "nvbandwidth with it, or measure: hopscope run gpu");
+  }
   for (Run& run : result.runs) {
     const auto topologies = sources.of(run, "nvidia-smi topo");
     const auto listings = sources.of(run, "lspci");

@@ -1,8 +1,10 @@
 // A person's own measurements as CSV. The header names the columns and their units; columns that
 // are no figure become coordinates.
 #include "common/error.hpp"
+#include "import/csv_cells.hpp"
 #include "import/csv_columns.hpp"
 #include "import/csv_numbers.hpp"
+#include "import/csv_roles.hpp"
 #include "import/paste.hpp"
 
 #include <cmath>
@@ -16,26 +18,6 @@ constexpr size_t kMostColumns = 64;
 constexpr size_t kMostLinesInRow = 20;
 constexpr size_t kMostOddLines = 5;
 constexpr size_t kMostRowsWithoutFigure = 50;
-
-// Without the empty cells at the end, which spreadsheets add.
-Strings cells_of(std::string_view text, char separator) {
-  Strings cells{""};
-  bool quoted = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (quoted && text.substr(i, 2) == "\"\"") {
-      cells.back() += text[i++];
-    } else if (text[i] == '"') {
-      quoted = !quoted;
-    } else if (text[i] == separator && !quoted) {
-      cells.emplace_back();
-    } else {
-      cells.back() += text[i];
-    }
-  }
-  for (std::string& cell : cells) cell = std::string(trim(cell));
-  while (!cells.empty() && cells.back().empty()) cells.pop_back();
-  return cells;
-}
 
 bool is_blank(const Strings& cells) {
   return std::ranges::all_of(cells, [](const std::string& cell) {
@@ -58,6 +40,18 @@ class Table {
         std::ranges::any_of(titles, [](const std::string& title) { return to_number(title).has_value(); }))
       return;
     read_rows(header + 1, titles);
+    // Any text has spaces, so only a flawless table counts.
+    const auto is_flawless = [&](const Row& row) {
+      return row.cells.size() == titles.size() && has_figure(row.cells);
+    };
+    const auto has_its_unit = [](const Column& column) {
+      return column.unit || (column.role != Role::figure && column.role != Role::size);
+    };
+    if (separator == ' ') {
+      is_table_ &= rows_.size() > 1 && std::ranges::all_of(rows_, is_flawless) &&
+                   std::ranges::all_of(columns_, has_its_unit) &&
+                   (has_role(Role::size) || has_role(Role::count));
+    }
   }
 
   [[nodiscard]] bool is_table() const { return is_table_; }
@@ -71,14 +65,11 @@ class Table {
       }
       row.cells.resize(columns_.size());
     }
-    for (size_t i = 0; i < columns_.size(); ++i) {
+    for (const std::string& remark :
+         settle_roles(columns_, cells_by_column(), paste_.assumptions().number("element")))
+      paste_.note(header_, remark);
+    for (size_t i = 0; i < columns_.size(); ++i)
       marks_.push_back(is_numeric(i) ? proven_mark(i) : std::nullopt);
-      if (columns_[i].role == Role::size && has({"kb", "mb", "gb"}, lower(columns_[i].written_unit))) {
-        paste_.note(header_,
-                    fmt::format("'{}' is read in powers of 1,000; write KiB, MiB or GiB for powers of 1,024",
-                                columns_[i].title));
-      }
-    }
     for (const Line* line : left_out_) paste_.note(*line, "a line that is no row of the table was left out");
     Run& run = paste_.add_run("CSV", header_);
     for (const Row& row : rows_) read_row(run, row);
@@ -89,6 +80,14 @@ class Table {
     const Line* line;
     Strings cells;
   };
+
+  [[nodiscard]] std::vector<Strings> cells_by_column() const {
+    std::vector<Strings> columns(columns_.size());
+    for (const Row& row : rows_) {
+      for (size_t i = 0; i < columns.size(); ++i) columns[i].push_back(row.cells[i]);
+    }
+    return columns;
+  }
 
   // Prose has commas too, so a table needs a number under the name of a figure.
   [[nodiscard]] bool has_figure(const Strings& cells) const {
@@ -200,7 +199,9 @@ class Table {
              foreign ? ", and save the file as UTF-8" : "");
     }
     const auto plain = plain_number(
-        number, decimal_mark(index, row, number, column.role != Role::figure && unit->factor == 1));
+        number, decimal_mark(index, row, number,
+                             column.role != Role::figure &&
+                                 (unit->factor == 1 || column.written_unit.empty()) && suffix.empty()));
     const double value = to_number(plain.value_or("")).value_or(-1) * unit->factor;
     if (value < 0 || value > 0x1p53 || !is_plausible(value))
       refuse("{}: '{}' under '{}' is no valid figure", paste_.where(*row.line), row.cells[index],
@@ -277,12 +278,19 @@ class Table {
   size_t end_ = 0;
 };
 
+bool precedes_numbers(const Paste& paste, size_t index) {
+  const auto is_number = [](const std::string& word) { return to_number(word).has_value(); };
+  return index + 2 < paste.lines.size() && std::ranges::none_of(paste.lines[index].words, is_number) &&
+         std::ranges::any_of(paste.lines[index + 2].words, is_number);
+}
+
 }  // namespace
 
 void import_csv(Paste& paste) {
   for (size_t i = 0; i < paste.lines.size(); ++i) {
-    for (const char separator : {';', '\t', '|', ','}) {
+    for (const char separator : {';', '\t', '|', ',', ' '}) {
       if (paste.lines[i].claimed || paste.lines[i].text.find(separator) == std::string::npos) continue;
+      if (separator == ' ' && !precedes_numbers(paste, i)) continue;
       Table table(paste, i, separator);
       if (!table.is_table()) continue;
       table.read();

@@ -60,6 +60,7 @@ void import_lspci(Paste& paste) {
   }
   if (denied != nullptr)
     paste.note(*denied, "lspci ran without root, so it shows neither ACS nor link state; run it with sudo");
+  if (first == nullptr) first = denied;
   if (first == nullptr) return;
   Run& run = paste.add_run("lspci", *first);
   run.settings.set("readable", denied == nullptr);

@@ -1,27 +1,12 @@
-// Text as people paste it, cleaned into lines for the importers, and what they have made of it.
+// One file's lines, and what the importers have made of them.
 #pragma once
 
+#include "import/lines.hpp"
 #include "result/result.hpp"
 
 #include <deque>
 
 namespace hopscope {
-
-struct Line {
-  size_t number;
-  std::string text;  // without mail quoting, rank tags, colour codes and outer white space
-  Strings words;
-  bool claimed = false;
-
-  // Whether it holds `phrase`, however its words are spaced.
-  [[nodiscard]] bool says(std::string_view phrase) const { return contains(spaced, phrase); }
-  // What follows `phrase`, if that starts with a number.
-  [[nodiscard]] std::optional<double> number_after(std::string_view phrase) const;
-  // Its words, if all of them are numbers.
-  [[nodiscard]] std::vector<double> numbers() const;
-
-  std::string spaced = {};  // its words with one space between
-};
 
 class Paste {
  public:

@@ -1,7 +1,6 @@
 #include "launch/collector.hpp"
 
 #include "common/hostlist.hpp"
-#include "common/statistics.hpp"
 #include "result/names.hpp"
 #include "result/store.hpp"
 
@@ -22,32 +21,14 @@ Object settings_of(const RunSpec& spec) {
   return settings;
 }
 
-Object metric_named(const std::string& name, const Object& manifest) {
-  if (is_built_in(name)) {
-    const Measurement built_in = make_measurement("", name, 0, {}, {});
-    return {{"unit", built_in.unit},
-            {"higher_is_better", built_in.higher_is_better},
-            {"per_second", built_in.higher_is_better}};
-  }
-  for (const Value& metric : manifest.list("metrics")) {
-    if (metric.object().text("name") == name) return metric.object();
-  }
-  return {};
-}
-
-void set_interval(Measurement& m, const std::vector<double>& values) {
-  const MedianInterval interval = median_interval(values);
-  m.value = interval.median;
-  m.stats->ci_low = interval.low;
-  m.stats->ci_high = interval.high;
-  m.stats->coverage = interval.coverage;
-}
-
 // The line of a program's output most likely to say what went wrong.
 std::string telling_line(const std::string& output) {
-  const Strings lines = split(output, "\n");
+  Strings lines = split(output, "\n");
+  // UCX and Open MPI print a backtrace, whose own frames have "error" in their names.
+  std::erase_if(lines,
+                [](const std::string& line) { return contains(line, "+0x") || line.starts_with("===="); });
   const auto tells = [](const std::string& line) {
-    return std::ranges::any_of(Strings{"error", "cannot", "fail", "abort", "what()"},
+    return std::ranges::any_of(Strings{"error", "cannot", "fail", "abort", "what()", "caught signal"},
                                [&](const std::string& word) { return contains(lower(line), word); });
   };
   const auto found = std::ranges::find_if(lines, tells);
@@ -80,11 +61,13 @@ Collector::Collector(const RunSpec& spec, std::vector<Object>& hosts)
            .settings = settings_of(spec),
            .experiment = spec.experiment,
            .expectations = spec.expectations},
-      per_host_(!spans_hosts(spec)) {}
+      per_host_(!spans_hosts(spec)),
+      metrics_(metrics_of(spec.plugin.manifest)),
+      points_(spec.launches > 1) {}
 
 void Collector::begin_round(int64_t ranks) {
   ranks_ = ranks;
-  seen_this_round_.clear();
+  points_.begin_round();
 }
 
 void Collector::add_fact(Object fact) {
@@ -103,55 +86,13 @@ void Collector::add_record(const std::string& host, const Object& record) {
   }
 }
 
-void Collector::add_point(const std::string& host, const Object& record) {
-  const Object metric = metric_named(record.text("metric"), spec_.plugin.manifest);
-  if (metric.empty())
-    return add_outcome(
-        host, Status::failed,
-        fmt::format("the plugin reported the metric '{}', which it does not declare", record.text("metric")));
-  std::vector<double> values = record.numbers("samples");
-  const double work = record.number("work").value_or(0);
-  for (double& value : values) value = metric.flag("per_second") ? work / value : value / work;
-  if (values.size() != record.list("samples").size() || !std::ranges::all_of(values, is_plausible)) {
-    return add_outcome(host, Status::failed,
-                       fmt::format("test {} reported a figure that is not finite", record.text("test")));
-  }
-
-  Measurement m{record.text("test"),
-                record.text("metric"),
-                metric.text("unit"),
-                0,
-                metric.flag("higher_is_better"),
-                {choice_at<Operation>(record.integer("operation")),
-                 record.flag("read_plus_written") ? Counting::read_plus_written : Counting::payload,
-                 record.flag("both_directions") ? Directions::sum : Directions::one, Statistic::median,
-                 choice_at<Ranks>(record.integer("ranks"))},
-                record.object("at"),
-                record.object("details"),
-                Stats{.samples = std::ssize(values),
-                      .min = std::ranges::min(values),
-                      .max = std::ranges::max(values),
-                      .stop = choice_at<Stop>(record.integer("stop"))}};
-  set_interval(m, values);
+void Collector::add_point(const std::string& host, const Object& record) try {
+  Measurement m = measurement_in(record, metrics_);
   if (per_host_ && spec_.hosts.size() > 1) m.at.set("host", host);
   if (spec_.ranks.size() > 1 && !m.at.has("ranks")) m.at.set("ranks", ranks_);
-  ++points_;
-  if (spec_.launches == 1) return run_.measurements.push_back(std::move(m));
-
-  // A point that a plugin reports twice in one launch is two points, not two launches.
-  const std::string key = point_key(m);
-  const auto [place, is_new] =
-      index_of_point_.try_emplace(key + std::to_string(seen_this_round_[key]++), run_.measurements.size());
-  if (is_new) run_.measurements.push_back(m);
-  Measurement& merged = run_.measurements[place->second];
-  Stats& stats = *merged.stats;
-  stats.launches.push_back(m.value);
-  if (is_new) return;
-  stats.samples += m.stats->samples;
-  stats.min = std::min(stats.min, m.stats->min);
-  stats.max = std::max(stats.max, m.stats->max);
-  stats.stop = std::max(stats.stop, m.stats->stop);
-  set_interval(merged, stats.launches);
+  points_.add(std::move(m));
+} catch (const InputError& error) {
+  add_outcome(host, Status::failed, error.what());
 }
 
 void Collector::add_outcome(const std::string& host, Status status, const std::string& reason,
@@ -195,6 +136,8 @@ void Collector::add_report(const LaunchReport& report) {
                            return is_cause(entry.second);
                          });
   std::unordered_set<std::string> told;
+  std::unordered_set<std::string> printing;  // one rank speaks for its host
+  std::string printed;
   for (const auto& [number, rank] : report.ranks) {
     const std::string& host = rank.hello.object("host").text("name");
     if (host.empty()) continue;
@@ -204,6 +147,10 @@ void Collector::add_report(const LaunchReport& report) {
     if (run_.hosts.size() == 1) run_.environment = environment;
     if (environment != run_.environment)
       add_fact({{"kind", "environment"}, {"host", host}, {"variables", environment}});
+    if (const std::string text = rank.output.text(); !text.empty() && printing.insert(host).second) {
+      add_fact({{"kind", "output"}, {"host", host}, {"rank", number}, {"text", text}});
+      printed += text + "\n";
+    }
     if (rank.end.empty() && !spec_.job.mpi && !has_cause)
       add_outcome(host, std::max(report.status, Status::failed), report.reason);
     if (rank.end.empty() || (has_cause && !is_cause(rank))) continue;
@@ -211,23 +158,39 @@ void Collector::add_report(const LaunchReport& report) {
     const auto status = choice_in<Status>(rank.end, "status");
     if (!told.insert(host + rank.end.text("reason")).second) continue;
     const std::string reason = status == Status::crashed || status == Status::timeout
-                                   ? with_output(rank.end.text("reason"), rank.end.text("output"))
+                                   ? with_output(rank.end.text("reason"), rank.output.text())
                                    : rank.end.text("reason");
     add_outcome(
         host, status,
         spec_.job.mpi && status == Status::crashed ? fmt::format("rank {}: {}", number, reason) : reason,
         rank.end.flag("disabled"));
-    if (!rank.end.text("output").empty())
-      add_fact({{"kind", "output"}, {"host", host}, {"rank", number}, {"text", rank.end.text("output")}});
   }
   for (const auto& [host, ends] : ends_by_host) add_conditions(host, ends);
   if (report.status != Status::ok && !has_cause)
-    add_outcome("", report.status,
-                report.reason == "interrupted" ? report.reason : with_output(report.reason, report.output));
+    add_outcome(
+        "", report.status,
+        report.reason == "interrupted" ? report.reason : with_output(report.reason, printed + report.output));
+}
+
+// A test that ends well with nothing to show would otherwise pass for one that found nothing wrong.
+void Collector::note_silent_tests() {
+  const auto explains = [](const Object& fact) {
+    return has({"corruption", "stall", "incomplete"}, fact.text("kind"));
+  };
+  if (!run_.findings.empty() || std::ranges::any_of(run_.facts, explains)) return;
+  for (const std::string& test : spec_.job.tests) {
+    const bool skipped = std::ranges::any_of(facts_of(run_, "skipped_test"),
+                                             [&](const Object* fact) { return fact->text("test") == test; });
+    if (!skipped && std::ranges::count(run_.measurements, test, &Measurement::test) == 0)
+      add_fact(
+          {{"kind", "incomplete"}, {"what", fmt::format("test {} reported nothing and did not skip", test)}});
+  }
 }
 
 Run Collector::finish() {
+  run_.measurements = points_.take();
   run_.status = worst_ != Status::ok ? worst_ : any_ok_ ? Status::ok : Status::skipped;
+  if (run_.status == Status::ok) note_silent_tests();
   // What a node type turns off is not asked of that node.
   run_.required = spec_.required && any_enabled_;
   if (!any_enabled_) run_.expectations.clear();

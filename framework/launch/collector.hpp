@@ -2,8 +2,8 @@
 #pragma once
 
 #include "launch/execute.hpp"
+#include "launch/points.hpp"
 
-#include <unordered_map>
 #include <unordered_set>
 
 namespace hopscope {
@@ -21,24 +21,24 @@ class Collector {
   void add_fact(Object fact);
 
   [[nodiscard]] bool going_well() const { return worst_ == Status::ok; }
-  [[nodiscard]] size_t points() const { return points_; }
+  [[nodiscard]] size_t points() const { return points_.added(); }
   Run finish();
 
  private:
   void add_point(const std::string& host, const Object& record);
+  void note_silent_tests();
   void add_conditions(const std::string& host, const std::vector<const Object*>& ends);
 
   const RunSpec& spec_;
   std::vector<Object>& hosts_;
   Run run_;
   bool per_host_;  // each host measures on its own
+  List metrics_;
+  Points points_;
   int64_t ranks_ = 1;
-  size_t points_ = 0;
   Status worst_ = Status::ok;
   bool any_ok_ = false;
   bool any_enabled_ = false;
-  std::unordered_map<std::string, size_t> index_of_point_;
-  std::unordered_map<std::string, int> seen_this_round_;
   std::unordered_set<std::string> known_;  // facts and findings, which every launch repeats
 };
 

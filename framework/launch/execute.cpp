@@ -114,7 +114,10 @@ class Running {
     RankReport& sender = report_.ranks[rank];
     if (record.text("type") == "hello") {
       sender.hello = record;
+    } else if (record.text("type") == "output") {
+      sender.output.add(record.text("text"));
     } else if (record.text("type") == "end") {
+      sender.output.add(record.text("output"));
       // What workers say once the host has told them to stop is no news.
       if (!kill_at_s_) sender.end = record;
       ++ends_;

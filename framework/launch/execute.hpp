@@ -1,6 +1,7 @@
 // Starts launchers, reads their workers' records and holds the last deadline.
 #pragma once
 
+#include "common/process.hpp"
 #include "plan/plan.hpp"
 
 #include <functional>
@@ -13,7 +14,8 @@ constexpr double kStoppingS = 2.3;
 
 struct RankReport {
   Object hello = {};
-  Object end = {};  // empty if the worker was cut off
+  Object end = {};   // empty if the worker was cut off
+  Tail output = {};  // of the plugin
 };
 
 struct LaunchReport {

@@ -43,6 +43,10 @@ inline std::string simulator_of(const Job& job) {
   return job.library.substr(0, job.library.rfind('.')) + ".smpi";
 }
 
+inline std::string outdated_manifest(const std::string& library) {
+  return library + " does not match the manifest beside it; rebuild the plugin, or delete the .json file";
+}
+
 std::string encode_job(const Job& job);
 Job decode_job(std::string text);
 

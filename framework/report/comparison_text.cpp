@@ -5,25 +5,30 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace hopscope {
 
 std::vector<Strings> comparison_rows(const Comparison& comparison, size_t most) {
   constexpr std::array kNames{"slower", "faster", "inconclusive", "same"};
+  const auto ratio = [](double change) { return human(std::exp(change), ""); };
   std::vector<Strings> rows{{"verdict", "point", "before", "after", "time ratio", "interval"}};
   for (size_t i = 0; i < std::min(most, comparison.points.size()); ++i) {
     const PointShift& point = comparison.points[i];
     const Measurement& m = *point.after;
     const std::string where =
         describe(m.at.without({"path", "link_class", m.at.text("buffers") == "reused" ? "buffers" : ""}));
-    rows.push_back(
-        {kNames.at(static_cast<size_t>(point.shift)),
-         fmt::format("{}{}: {} {}", point.run->name,
-                     point.run->source == Source::simulated  ? " (simulated)"
-                     : point.run->source == Source::imported ? " (imported)"
-                                                             : "",
-                     m.test, where),
-         human(point.before->value, m.unit), human(m.value, m.unit), fmt::format("{:.2f}", point.slowdown),
-         point.interval ? fmt::format("{:.3g} to {:.3g}", point.interval->first, point.interval->second)
+    rows.push_back({kNames.at(static_cast<size_t>(point.shift)),
+                    fmt::format("{}{}: {} {}", point.run->name,
+                                point.run->source == Source::simulated  ? " (simulated)"
+                                : point.run->source == Source::imported ? " (imported)"
+                                                                        : "",
+                                figure_name(m), where),
+                    human(point.before->value, m.unit), human(m.value, m.unit),
+                    point.is_ratio ? ratio(point.change) : "-",
+                    point.is_ratio && point.half_interval
+                        ? ratio(point.change - *point.half_interval) + " to " +
+                              ratio(point.change + *point.half_interval)
                         : "-"});
   }
   return rows;
@@ -39,7 +44,7 @@ std::string comparison_summary(const Comparison& comparison) {
   }
   if (needed.empty()) return text;
   if (std::ranges::none_of(comparison.points,
-                           [](const PointShift& point) { return point.interval.has_value(); })) {
+                           [](const PointShift& point) { return point.half_interval.has_value(); })) {
     return text + fmt::format(
                       " It takes at least 3 launches on each side to know their spread; launches = {:.0f} "
                       "usually does.",

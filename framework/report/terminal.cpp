@@ -21,6 +21,16 @@ void print_hosts(const Console& console, const Result& result) {
   }
 }
 
+void print_output(const Console& console, const Run& run, bool all) {
+  const auto outputs = facts_of(run, "output");
+  if (!all && !outputs.empty())
+    return console.line("  the plugin printed something; --all shows it", Style::dim);
+  for (const Object* output : outputs) {
+    console.line(fmt::format("  printed on {}:", output->text("host")), Style::dim);
+    for (const std::string& line : split(output->text("text"), "\n")) console.line("    " + line);
+  }
+}
+
 void print_run(const Console& console, const Run& run, Detail detail, bool with_topology) {
   if (detail != Detail::findings) console.line();
   console.paragraph(run.name + ": ", describe_run(run),
@@ -52,6 +62,7 @@ void print_run(const Console& console, const Run& run, Detail detail, bool with_
                                     human_time(times_s.second)));
   }
   for (const std::string& remark : remarks) console.paragraph("  ", remark);
+  print_output(console, run, detail == Detail::all);
 }
 
 void print_runs(const Console& console, const Result& result, Detail detail) {

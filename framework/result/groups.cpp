@@ -1,7 +1,5 @@
 #include "result/groups.hpp"
 
-#include <unordered_map>
-
 namespace hopscope {
 namespace {
 
@@ -49,6 +47,16 @@ std::vector<double> values_of(const Figures& figures) {
   values.reserve(figures.size());
   for (const Measurement* figure : figures) values.push_back(figure->value);
   return values;
+}
+
+NodeTypes::NodeTypes(const Result& result) {
+  for (const Object& host : result.hosts) hosts_.try_emplace(host.text("name"), &host);
+}
+
+const std::string& NodeTypes::of(std::string_view host) const {
+  static const std::string none;
+  const auto found = hosts_.find(host);
+  return found != hosts_.end() ? found->second->text("node_type") : none;
 }
 
 }  // namespace hopscope

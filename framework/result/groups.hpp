@@ -2,6 +2,8 @@
 
 #include "result/result.hpp"
 
+#include <unordered_map>
+
 namespace hopscope {
 
 using Figures = std::vector<const Measurement*>;
@@ -13,5 +15,16 @@ Figures figures_of(const Run& run);
 std::vector<Figures> group_by(const Figures& figures, std::initializer_list<std::string_view> varying);
 
 std::vector<double> values_of(const Figures& figures);
+
+// Each host's node type, for looking up once a figure. The result must outlive it.
+class NodeTypes {
+ public:
+  explicit NodeTypes(const Result& result);
+  // Empty for a host without one.
+  [[nodiscard]] const std::string& of(std::string_view host) const;
+
+ private:
+  std::unordered_map<std::string_view, const Object*> hosts_;
+};
 
 }  // namespace hopscope

@@ -42,7 +42,11 @@ const Run* run_named(const Result& result, std::string_view name) {
 
 std::string copy_suffix(int copy) { return fmt::format(" #{}", copy); }
 
-std::string original_name(const Run& run) { return run.name.substr(0, run.name.find(" #")); }
+std::string original_name(const Run& run) {
+  const size_t mark = run.name.rfind(" #");
+  return mark != std::string::npos && to_number(run.name.substr(mark + 2)) ? run.name.substr(0, mark)
+                                                                           : run.name;
+}
 
 const std::string& host_of(const Run& run, const Object& at) {
   return run.hosts.size() == 1 && !at.has("host") ? run.hosts.front() : at.text("host");

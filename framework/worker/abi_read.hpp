@@ -38,6 +38,10 @@ inline Object read_fields(hs_fields fields) {
     if (value.type == HS_VALUE_BOOL) out.set(name, value.integer != 0);
     if (value.type == HS_VALUE_TEXT) out.set(name, value.text);
   }
+  // Endpoints are names, even where a plugin numbers them.
+  for (const char* end : {"src", "dst"}) {
+    if (out.has(end)) out.set(end, out.find(end)->str());
+  }
   return out;
 }
 

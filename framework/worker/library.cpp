@@ -70,6 +70,11 @@ hs_plugin load_plugin(const std::string& path) {
   if (plugin.name == nullptr || plugin.run == nullptr || plugin.tests == nullptr || plugin.test_count == 0) {
     refuse("{} must declare a name, a run function and at least one test", path);
   }
+  if (plugin.tests->size == 0 ||
+      (plugin.params != nullptr && plugin.param_count > 0 && plugin.params->size == 0) ||
+      (plugin.metrics != nullptr && plugin.metric_count > 0 && plugin.metrics->size == 0))
+    refuse("{} leaves the `size` of an hs_test, hs_param or hs_metric at 0; set it to the struct's sizeof",
+           path);
   return plugin;
 }
 

@@ -1,7 +1,6 @@
 #include "worker/machine.hpp"
 
 #include "common/files.hpp"
-#include "common/hostlist.hpp"
 #include "common/process.hpp"
 #include "common/statistics.hpp"
 #include "worker/limits.hpp"
@@ -36,11 +35,6 @@ Object describe_topology(hwloc_topology_t topology) {
   return out;
 }
 
-int count_numa_nodes() {
-  return static_cast<int>(
-      expand_hosts("n[" + read_system_file("/sys/devices/system/node/online") + ",0]").size());
-}
-
 }  // namespace
 
 Object describe_host() {
@@ -55,7 +49,7 @@ Object describe_host() {
       {"architecture", system.machine},
       {"glibc", gnu_get_libc_version()},
       {"memory_bytes", static_cast<int64_t>(1024 * keyed_number("/proc/meminfo", "MemTotal:").value_or(0))},
-      {"numa_nodes", count_numa_nodes()},
+      {"numa_nodes", hwloc_bitmap_weight(hwloc_topology_get_complete_nodeset(topology.get()))},
       {"huge_pages",
        chosen == std::string::npos ? "unknown" : modes.substr(chosen + 1, modes.find(']') - chosen - 1)},
       {"cpus_allowed", Topology::to_list(topology.cpus())},
@@ -110,7 +104,7 @@ double core_distance_s() {
     });
     if (turn.load() == kPasses) times_s.push_back((clock_s() - before_s) / kPasses);
   }
-  topology.unbind();
+
   return times_s.empty() ? 0 : median(times_s);
 }
 

@@ -21,6 +21,7 @@ namespace {
 
 int probe(const Job& job, int pipe) {
   fcntl(pipe, F_SETFD, FD_CLOEXEC);
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);  // or a crash would take the plugin's last lines with it
   FILE* records = fdopen(pipe, "w");
   const auto send = [records](const Object& record) {
     fmt::print(records, "{}\n", to_json(record));
@@ -29,8 +30,7 @@ int probe(const Job& job, int pipe) {
   try {
     const hs_plugin plugin = load_plugin(job.library);
     if (checksum(to_json(manifest_of(plugin))) != job.manifest_checksum) {
-      refuse("{} does not match the manifest beside it; rebuild the plugin, or delete the manifest",
-             job.library);
+      refuse("{}", outdated_manifest(job.library));
     }
     if (!run_probe(plugin, job, send)) return 1;
     // Newer MPICH signs off from its launcher in an exit handler. Without that, Hydra kills the other ranks.

@@ -20,6 +20,7 @@ struct Session {
   std::string test = {};
   std::string reason = {};
   Sampled latest = {};
+  std::string misuse = {};  // of the interface: it fails the run
 };
 
 Session& session_of(const hs_host* host) { return *static_cast<Session*>(host->state); }
@@ -46,8 +47,19 @@ size_t param(const hs_host* host, const char* name, const hs_value** values) noe
 
 int sample(const hs_host* host, const hs_loop* loop, hs_samples* out) noexcept {
   Session& session = session_of(host);
-  auto sampled = sample_loop(read_sized(loop), session.job.rule);
+  const hs_loop theirs = read_sized(loop);
+  if (theirs.time == nullptr || out->size == 0) {
+    session.misuse = "sample() needs hs_loop's `size` and `time`, and hs_samples' `size`";
+    return 0;
+  }
+  auto sampled = sample_loop(theirs, session.job.rule);
   if (!sampled) return 0;
+  if (sampled->iterations == kMostIterations && theirs.max_iterations == 0) {
+    session.misuse =
+        "the loop's time does not grow with `iterations`: it ignores them, or the compiler removed the "
+        "operation";
+    return 0;
+  }
   const Sampled& latest = session.latest = std::move(*sampled);
   const hs_samples ours{out->size,         latest.stop,          latest.values.data(), latest.values.size(),
                         latest.iterations, median(latest.values)};
@@ -56,10 +68,12 @@ int sample(const hs_host* host, const hs_loop* loop, hs_samples* out) noexcept {
 }
 
 void report(const hs_host* host, const hs_point* their_point, const hs_samples* their_samples) noexcept {
-  const Session& session = session_of(host);
+  Session& session = session_of(host);
   const hs_point point = read_sized(their_point);
   const hs_samples samples = read_sized(their_samples);
-  if (samples.count == 0) return;
+  if (point.size == 0 || samples.size == 0)
+    session.misuse = "report() needs hs_point's and hs_samples' `size`";
+  if (point.size == 0 || samples.count == 0) return;
   session.send({{"type", "point"},
                 {"test", session.test},
                 {"metric", point.metric},
@@ -123,6 +137,7 @@ bool run_probe(const hs_plugin& plugin, const Job& job, const std::function<void
     session.test = test;
     send({{"type", "phase"}, {"phase", "measuring"}, {"test", test}});
     const int outcome = plugin.run(&host, test.c_str());
+    if (!session.misuse.empty()) return finish(Status::failed, test + ": " + session.misuse);
     if (outcome != HS_OK && outcome != HS_SKIPPED) return finish(Status::failed, test + ": " + take_reason());
     any_ran |= outcome == HS_OK;
     if (outcome == HS_OK) continue;

@@ -17,9 +17,6 @@ constexpr double kDefaultSampleS = 250e-6;
 // point goes on for this part of its budget even when its interval is already tight.
 constexpr double kLeastBudgetUsed = 0.05;
 constexpr size_t kMostSamples = 2000;
-// An operation that costs nothing, because the compiler removed it, must not be batched for ever.
-constexpr uint64_t kMostIterations = uint64_t{1} << 32;
-
 class Clocked {
  public:
   explicit Clocked(const hs_loop& loop) : loop_(loop), start_s_(now_s()) {}

@@ -10,6 +10,9 @@
 
 namespace hopscope {
 
+// An operation that costs nothing, because the compiler removed it, must not be batched for ever.
+constexpr uint64_t kMostIterations = uint64_t{1} << 32;
+
 struct Sampled {
   std::vector<double> values;  // seconds per iteration
   uint64_t iterations = 1;

@@ -21,6 +21,7 @@ namespace hopscope {
 namespace {
 
 constexpr size_t kMostRecordBytes = size_t{64} << 20;
+constexpr size_t kPromptOutputBytes = 4096;
 constexpr double kTermGraceS = 0.2;
 constexpr double kKillGraceS = 0.3;
 
@@ -75,6 +76,8 @@ class Supervisor {
       fate_ = done_ ? *done_
                     : Fate{Status::crashed,
                            fmt::format("the plugin {} {}", describe_exit(*probe_.status()), last_activity_)};
+    if (job_.mpi && fate_->status == Status::timeout && !skipped_.empty())
+      fate_->reason += fmt::format("; it skipped test {}, which all ranks or none must do", skipped_);
     if (!probe_.status()) fate_->reason += "; its process cannot be killed";
     return end_record();
   }
@@ -93,8 +96,15 @@ class Supervisor {
     phase_limit_s_ = limit_s;
   }
 
+  // The first lines go out at once, since MPI_Abort has the launcher kill this process too.
+  void relay_output(const std::string& text) {
+    if (text.empty()) return;
+    if ((output_bytes_ += text.size()) > kPromptOutputBytes) return messages_.add(text);
+    output_.send(to_json(Object{{"type", "output"}, {"text", text}}));
+  }
+
   void relay() {
-    messages_.add(probe_.messages.read());
+    relay_output(probe_.messages.read());
     const std::string arrived = probe_.data.read();
     if ((record_bytes_ += arrived.size()) > kMostRecordBytes) {
       fate_ = {Status::failed,
@@ -122,6 +132,8 @@ class Supervisor {
       enter(phase.text("phase"), measuring ? job_.deadlines.measuring_s : job_.deadlines.shutdown_s);
       return;
     }
+    if (record.starts_with(R"({"type":"fact","fact":{"kind":"skipped_test")"))
+      skipped_ = parse_json(record).object().object("fact").text("test");
     output_.send(record);
   }
 
@@ -137,7 +149,7 @@ class Supervisor {
     return {{"type", "end"},
             {"status", name_of(fate_->status)},
             {"reason", fate_->reason},
-            {"output", fate_->status > Status::skipped ? messages_.text() : ""},
+            {"output", messages_.text()},
             {"phases", phase_times_},
             {"wall_s", clock_s() - start_s_},
             {"own_cpu_s", probe_.cpu_time_s() + own_s - own_cpu_at_start_s_},
@@ -157,8 +169,10 @@ class Supervisor {
   double phase_start_s_ = start_s_;
   double phase_limit_s_ = job_.deadlines.startup_s;
   Object phase_times_;
+  std::string skipped_;  // the latest test that was
   std::string pending_;
   size_t record_bytes_ = 0;
+  size_t output_bytes_ = 0;
   Tail messages_;
   std::optional<Fate> done_;  // what the plugin said
   std::optional<Fate> fate_;

@@ -10,9 +10,10 @@ function(hopscope_add_plugin name)
   add_library(${name} MODULE ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PRIVATE hopscope::sdk)
   target_link_options(${name} PRIVATE "LINKER:--version-script=${export_map}")
+  # CMake pads a build-time search path with an empty entry, which means the current directory.
   set_target_properties(${name} PROPERTIES
     PREFIX "" C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden
-    BUILD_RPATH "$ORIGIN;$ORIGIN/${name}.libs" INSTALL_RPATH "$ORIGIN;$ORIGIN/${name}.libs"
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/${name}.libs"
     INSTALL_RPATH_USE_LINK_PATH ON)
   if(arg_DIRECTORY)
     set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${arg_DIRECTORY}")

@@ -99,10 +99,10 @@ Diagnosis copy_bound(const Result& result) {
           "to all of its rate is what to expect.",
       .causes = {normal
                      ? Cause{"one_core_copies", "The pair is limited by one core, not by the memory system.",
-                             "hopscope run configs/slow-shm.toml", "Put more cores to copying."}
+                             "hopscope run slow-shm", "Put more cores to copying."}
                      : Cause{"small_chunks",
                              "The library copies in small pieces, or not through shared memory at all.",
-                             "hopscope run configs/slow-shm.toml --investigate",
+                             "hopscope run slow-shm --investigate",
                              "Allow single-copy transfers (CMA or XPMEM), which lets ranks read each other's "
                              "memory."}},
       .at = message.figure->at.only({"bytes", "path", "host"}),
@@ -132,10 +132,9 @@ Diagnosis copy_bound(const Result& result) {
            [](const Measurement& m) { return m.at.text("data") == "in_window"; });
   add_gain("private buffers passed through a window",
            [](const Measurement& m) { return m.at.text("data") == "private"; });
-  finding.advice = gains.empty()
-                       ? "More takes more cores copying: several pairs, or a shared window "
-                         "(MPI_Win_allocate_shared). hopscope run configs/slow-shm.toml measures both."
-                       : "More takes more cores copying. Measured here: " + join(gains, "; ") + ".";
+  finding.advice = gains.empty() ? "More takes more cores copying: several pairs, or a shared window "
+                                   "(MPI_Win_allocate_shared). hopscope run slow-shm measures both."
+                                 : "More takes more cores copying. Measured here: " + join(gains, "; ") + ".";
   return {{finding}, "shared memory against one core's copy rate"};
 }
 

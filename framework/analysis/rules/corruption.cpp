@@ -34,7 +34,7 @@ std::vector<Cause> causes_for(const Object& fact) {
 Diagnosis corruption(const Result& result) {
   Diagnosis diagnosis;
   for (const Run& run : result.runs) {
-    if (run.source == Source::measured && run.settings.flag("verify") && !run.measurements.empty())
+    if (run.source == Source::measured && !facts_of(run, "verified").empty())
       diagnosis.checked = "the data that was moved";
     const auto facts = facts_of(run, "corruption");
     if (facts.empty()) continue;

@@ -30,14 +30,16 @@ class RunVerdict {
       second_[host_of(*again_, m->at) + point_key(*m, {"host"})] = m->value;
   }
 
-  void add(const Miss& miss, Strings& no_verdict) {
+  void add(const Miss& miss, LimitCheck& check) {
     const auto second = second_.find(miss.host + point_key(*miss.figure, {"host"}));
     const std::string host = result_.hosts.size() > 1 && !miss.host.empty() ? miss.host + ": " : "";
     if (second == second_.end())
-      return add_once(no_verdict, host + in_words(miss, miss.figure->value) + ", and was not measured again");
+      return check.add_unmeasured(host + in_words(miss, miss.figure->value) + ", and was not measured again");
     if (!miss.is_missed_by(second->second)) return;
-    if (const std::string why = disturbance(*again_, miss.host); !why.empty())
-      return add_once(no_verdict, host + in_words(miss, second->second) + ", but " + why);
+    const auto [known, is_new] = disturbance_on_.try_emplace(miss.host);
+    if (is_new) known->second = disturbance(*again_, miss.host);
+    if (const std::string& why = known->second; !why.empty())
+      return check.add_unmeasured(host + in_words(miss, second->second) + ", but " + why);
     Finding& finding = missed_[miss.limit->origin];
     if (finding.summary.empty()) finding.summary = in_words(miss, second->second);
     add_host(finding, miss.host);
@@ -75,7 +77,8 @@ class RunVerdict {
   const Result& result_;
   const Run& run_;
   const Run* again_;
-  std::map<std::string, double> second_;
+  std::unordered_map<std::string, double> second_;
+  std::map<std::string, std::string> disturbance_on_;
   std::map<std::string, Finding> missed_;
 };
 
@@ -89,7 +92,7 @@ Diagnosis expectations(const Result& result) {
     LimitCheck check = check_limits(result, run);
     checked += check.held + check.misses.size();
     RunVerdict verdict(result, run);
-    for (const Miss& miss : check.misses) verdict.add(miss, check.unmeasured);
+    for (const Miss& miss : check.misses) verdict.add(miss, check);
     verdict.finish(diagnosis.findings);
     if (check.unmeasured.empty()) continue;
     diagnosis.findings.push_back(

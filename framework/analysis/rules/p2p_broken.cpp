@@ -21,7 +21,8 @@ void add_causes(const GpuNode& node, const GpuPairs& broken, Finding& finding) {
   Cause acs{
       "acs_redirect",
       "ACS on the PCIe switch sends peer traffic up to the root complex, where the IOMMU faults or drops it.",
-      "sudo lspci -vvv | grep ACSCtl (ReqRedir+ means on); dmesg | grep -E 'DMAR|AMD-Vi'",
+      "sudo lspci -vvv > lspci.txt, and give that file to hopscope explain along with this one (ReqRedir+ "
+      "under ACSCtl means on); dmesg | grep -E 'DMAR|AMD-Vi'",
       "Turn ACS off in the firmware, or on each bridge with setpci -s BRIDGE ECAP_ACS+0x6.w=0000, or turn "
       "the IOMMU off. Both weaken the isolation of devices, "
       "so keep them on where GPUs are passed to virtual machines."};
@@ -47,11 +48,15 @@ void add_causes(const GpuNode& node, const GpuPairs& broken, Finding& finding) {
     const bool translating = std::ranges::any_of(
         facts_of(*node.run, "gpu"), [](const Object* gpu) { return gpu->text("iommu") == "translating"; });
     finding.evidence.push_back(fmt::format("ACS redirect is on between every one of them, at {}{}.",
-                                           join_some(bridges, 4),
+                                           join_some(bridges, 16),
                                            translating ? ", and the IOMMU translates" : ""));
   } else if (all([](const GpuPair& pair) { return pair.acs_redirect == "off"; })) {
     acs.verdict = Verdict::ruled_out;
-  } else if (const auto seen = facts_of(*node.run, "acs"); !seen.empty()) {
+  } else if (const auto seen = facts_of(*node.run, "acs");
+             !seen.empty() && seen.front()->list("bridges").empty()) {
+    acs.verdict = Verdict::ruled_out;
+    finding.evidence.emplace_back("lspci shows ACS redirect off at every bridge that it lists.");
+  } else if (!seen.empty()) {
     finding.evidence.push_back(
         fmt::format("lspci shows ACS redirect on at {}; it does not show whether that is between these GPUs.",
                     join_some(seen.front()->strings("bridges"), 4)));

@@ -77,7 +77,7 @@ Diagnosis root_bound(const Result& result) {
         .causes = {{"linear_algorithm",
                     "Every rank sends straight to the root, which takes them one by one. Libraries do that "
                     "for Gatherv and Scatterv, where only the root knows the counts.",
-                    "hopscope run configs/gatherv-scaling.toml times the root, beside algorithms that scale.",
+                    "hopscope run gatherv-scaling times the root, beside algorithms that scale.",
                     "Gather through a tree (hopscope/gatherv.hpp), or pad the blocks and call MPI_Gather. "
                     "Both copy more, so they lose with large blocks."}},
         .at = worst->at,

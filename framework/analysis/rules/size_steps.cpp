@@ -10,18 +10,17 @@ const std::vector<Cause>& known_causes() {
       {"allocator_mmap",
        "glibc gives large freed blocks back to the kernel, always from 32 MiB on, so every fresh buffer "
        "page-faults all over again.",
-       "Rerun with MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=4294967296, or with one buffer for all "
-       "messages: the step should go.",
-       "Allocate buffers once and reuse them, or set those two variables. The process then keeps its peak "
-       "memory."},
+       "Rerun with one buffer for all messages, or with the variables below: the step should go.",
+       "Allocate buffers once and reuse them, or set MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=4294967296. "
+       "The process then keeps its peak memory."},
       {"protocol_switch",
        "MPI changes from eager sends to a rendezvous, which adds a handshake and often a system call.",
        "Move the threshold (UCX_RNDV_THRESH, Open MPI's btl_*_eager_limit, MV2_IBA_EAGER_THRESHOLD): the "
        "step should move with it.",
        "Raise the threshold if your messages lie just above it. That costs buffer memory and an extra copy."},
       {"cache_capacity", "The buffers no longer fit a cache, so the copy runs at the speed of memory.",
-       "Compare the size with lscpu -C, and rerun with buffers = \"rotating\": smaller sizes should slow "
-       "down to match.",
+       "Compare the size with lscpu -C, and send each message from another buffer (buffers = \"rotating\"): "
+       "smaller sizes should slow down to match.",
        "No setting helps. Send data in cache-sized pieces while it is still warm."},
       {"registration_cache",
        "The network card's cache of pinned memory is full or invalidated, so each message pins its pages "
@@ -37,7 +36,9 @@ const std::vector<Cause>& known_causes() {
        "acknowledgement comes.",
        "strace -f -e setsockopt should show TCP_NODELAY set to 1; ss -ti shows retransmissions, the other "
        "source of stalls.",
-       "Turn Nagle's algorithm off in the MPI library or upgrade it, or use RDMA if the nodes have it."}};
+       "Turn Nagle's algorithm off in the MPI library or upgrade it, or use RDMA if the nodes have it."},
+      {"internal_limit", "A buffer, a cache or a threshold on this path ends at this size.",
+       "Measure sizes on both sides of it, and look for a limit of that size in the path's settings."}};
   return causes;
 }
 
@@ -52,11 +53,11 @@ Finding describe_step(const SeenStep& step) {
                   .at = above.at,
                   .run = step.run->name};
   finding.at.set("below_bytes", *below.at.find("bytes")).set("test", above.test);
-  const std::string where = describe(
-      above.at.only({"host", "src", "dst", above.at.text("buffers") == "reused" ? "" : "buffers", "ranks"}));
+  const Object where =
+      above.at.only({"host", "src", "dst", above.at.text("buffers") == "reused" ? "" : "buffers", "ranks"});
   finding.summary = fmt::format(
-      "{}{} goes from {} at {} to {} at {}, which takes {} as long as the size explains", above.test,
-      where.empty() ? "" : " (" + where + ")", human(below.value, below.unit), human_bytes(bytes_of(below)),
+      "{} goes from {} at {} to {} at {}, which takes {} as long as the size explains",
+      describe(above, where), human(below.value, below.unit), human_bytes(bytes_of(below)),
       human(above.value, above.unit), human_bytes(bytes_of(above)), times(*time_of(above) / step.expected_s));
   finding.summary += step.points_after == 1 ? ". That is the last size, so it may be a one-off."
                      : step.lasting < 0.85  ? fmt::format(". Throughput regains only {} of its earlier peak.",
@@ -83,10 +84,17 @@ Diagnosis size_steps(const Result& result) {
     if (finding.advice.empty() && finding.severity != Severity::info &&
         finding.confidence != Confidence::confirmed && finding.causes.front().id != "tcp_stall" &&
         step.above->conventions.operation == Operation::message) {
-      finding.advice = step.run->source == Source::measured
-                           ? "Add --investigate to test these causes."
-                           : "On that machine, hopscope run configs/size-step.toml --investigate tests these "
-                             "causes one at a time.";
+      finding.advice =
+          step.run->source == Source::measured
+              ? "Add --investigate to test these causes."
+              : fmt::format(
+                    "On that machine, hopscope run size-step --investigate{}{} tests these causes one at a "
+                    "time.",
+                    bytes_of(*step.above) > 0x1p24 && bytes_of(*step.above) <= 0x1p26
+                        ? ""
+                        : fmt::format(" --set large.sizes={:.0f}B..{:.0f}B",
+                                      std::max(1.0, bytes_of(*step.above) / 16), 4 * bytes_of(*step.above)),
+                    step.above->at.text("path") == "net" ? " --set large.plugin=mpi_net --hosts A,B" : "");
     }
   }
   return diagnosis;

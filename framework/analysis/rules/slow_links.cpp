@@ -40,6 +40,10 @@ std::vector<Cause> causes_for(const Lag& lag) {
             {"host_busy", "A host is busy, or its NIC sits in a narrow slot.",
              "top; sudo lspci -vv | grep LnkSta", "Measure again when it is idle, or move the card."}};
   }
+  if (lag.figure->conventions.operation == Operation::other) {
+    return {{"degraded_part", "A part on this path is degraded, busy or set up unlike its peers.",
+             "Swap it with a peer's, and see whether the lag follows."}};
+  }
   return {
       {"memory_channel", "A memory module is missing, slower than the rest or in the wrong slot.",
        "sudo dmidecode -t memory | grep -E 'Size|Speed'",

@@ -10,14 +10,17 @@ static void fill(hopscope::Probe& probe) {
     probe.require_memory(size);
     const hopscope::Pages buffer(size);
     const hopscope::Fields at{{"bytes", size}};
-    probe.measure({.metric = "bandwidth",
-                   .work = static_cast<double>(size),
-                   .at = at,
-                   .operation = HS_OPERATION_MEMORY_ACCESS},
-                  [&] { hopscope::keep(std::memset(buffer.data(), 0x5A, size)); });
-    if (!std::ranges::all_of(buffer.bytes(), [](std::byte b) { return b == std::byte{0x5A}; })) {
+    const auto samples =
+        probe.sample(hopscope::repeat([&] { hopscope::keep(std::memset(buffer.data(), 0x5A, size)); }));
+    if (probe.verify() && std::ranges::count(buffer.bytes(), std::byte{0x5A}) != std::ssize(buffer.bytes())) {
       probe.corrupt(at, "memset left a wrong byte");
+      continue;
     }
+    probe.report({.metric = "bandwidth",
+                  .work = static_cast<double>(size),
+                  .at = at,
+                  .operation = HS_OPERATION_MEMORY_ACCESS},
+                 samples);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <hopscope/mpi.hpp>
 
 #include <algorithm>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -21,9 +22,9 @@ struct Traffic {
   size_t size_bytes = 0;
   std::string buffers = "reused";  // see MessageBuffers
   size_t max_window = 64;
-  uint64_t cache_bytes = 0;               // what rotating buffers must exceed
-  int ranks_on_node = 2;                  // of those that take part: they share one memory limit
-  const char* rate_metric = "bandwidth";  // or "rate", for messages a second
+  uint64_t cache_bytes = uint64_t{256} << 20;  // what rotating buffers must exceed
+  int ranks_on_node = 2;                       // of those that take part: they share one memory limit
+  const char* rate_metric = "bandwidth";       // or "rate", for messages a second
 
   // Beyond 16 MiB in flight, a longer window only takes longer: the reply's cost is long hidden.
   [[nodiscard]] size_t window() const {
@@ -119,6 +120,9 @@ inline Point describe(const Traffic& traffic, int pairs) {
 // rank, or 0 if the data arrived wrong.
 inline double measure_traffic(const Probe& probe, const Comm& comm, const Traffic& traffic,
                               const Fields& at) {
+  if (comm.size() % 2 != 0)
+    throw std::invalid_argument("measure_traffic needs pairs of ranks, and got " +
+                                std::to_string(comm.size()));
   MessageBuffers buffers(traffic.buffers, traffic.size_bytes, traffic.window(), traffic.cache_bytes);
   // Reading the limits takes longer than sampling a small point, and small points cannot matter.
   if (buffers.memory_bytes() > (uint64_t{8} << 20)) {

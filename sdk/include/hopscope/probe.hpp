@@ -12,6 +12,7 @@
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace hopscope {
@@ -61,7 +62,8 @@ Loop repeat(Operation operation) {
   }};
 }
 
-// See hs_samples. No values means that the loop abandoned the point.
+// See hs_samples. Values are seconds for one iteration, or the readings themselves for a metric that
+// is no time or rate. No values means that the loop abandoned the point.
 struct Samples {
   std::vector<double> values;
   uint64_t iterations = 1;
@@ -90,7 +92,8 @@ class Probe {
   explicit Probe(const hs_host* host) : host_(host) {}
 
   // T is an integer type (sizes are in bytes), bool, double (durations are in seconds) or
-  // std::string. Values that are words, such as "auto", are left out of a list of numbers.
+  // std::string. Values that are words, such as "auto", are left out of a list of numbers. Throws if T
+  // cannot hold a value.
   template <class T>
   [[nodiscard]] std::vector<T> list(const char* name) const {
     std::vector<T> out;
@@ -98,8 +101,7 @@ class Probe {
       if constexpr (std::is_same_v<T, std::string>) {
         if (value.type == HS_VALUE_TEXT) out.emplace_back(value.text);
       } else if (value.type != HS_VALUE_TEXT) {
-        out.push_back(value.type == HS_VALUE_REAL ? static_cast<T>(value.real)
-                                                  : static_cast<T>(value.integer));
+        out.push_back(number<T>(name, value));
       }
     }
     return out;
@@ -108,7 +110,12 @@ class Probe {
   template <class T>
   [[nodiscard]] T get(const char* name) const {
     const std::vector<T> all = list<T>(name);
-    if (all.empty()) throw std::logic_error(std::string("parameter read as the wrong type: ") + name);
+    if (all.empty()) {
+      throw std::logic_error(std::string("parameter ") + name +
+                             (std::is_same_v<T, std::string>
+                                  ? " is a number, and was read as text"
+                                  : " is a word, and was read as a number; ask has_word() first"));
+    }
     return all.front();
   }
 
@@ -119,7 +126,11 @@ class Probe {
     return false;
   }
 
-  [[nodiscard]] bool verify() const { return host_->verify != 0; }
+  // Whether to check the data that was moved. Results call it checked only if a test has asked.
+  [[nodiscard]] bool verify() const {
+    if (host_->verify != 0 && !std::exchange(asked_to_verify_, true)) fact("verified", {});
+    return host_->verify != 0;
+  }
   [[nodiscard]] uint64_t memory_available() const { return host_->memory_available(host_); }
 
   // Call before allocating: it fails the run with a reason, where the kernel would kill it.
@@ -209,6 +220,20 @@ class Probe {
     static double now(void* user) noexcept { return static_cast<Sampling*>(user)->loop.now(); }
   };
 
+  template <class T>
+  static T number(const char* name, const hs_value& value) {
+    if constexpr (std::is_integral_v<T>) {
+      const auto narrowed = static_cast<T>(value.integer);
+      if (value.type == HS_VALUE_REAL || static_cast<int64_t>(narrowed) != value.integer ||
+          (std::is_unsigned_v<T> && value.integer < 0))
+        throw std::range_error(std::string("parameter ") + name +
+                               " does not fit the integer type that it was read as");
+      return narrowed;
+    } else {
+      return value.type == HS_VALUE_REAL ? static_cast<T>(value.real) : static_cast<T>(value.integer);
+    }
+  }
+
   [[nodiscard]] std::span<const hs_value> values(const char* name) const {
     const hs_value* data = nullptr;
     const size_t count = host_->param(host_, name, &data);
@@ -217,6 +242,7 @@ class Probe {
   }
 
   const hs_host* host_;
+  mutable bool asked_to_verify_ = false;
 };
 
 }  // namespace hopscope

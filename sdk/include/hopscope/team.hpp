@@ -4,6 +4,9 @@
 
 #include <hopscope/placement.hpp>
 
+#include <sched.h>
+
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <exception>
@@ -23,12 +26,13 @@ void spin_until(Ready ready) {
   }
 }
 
-// Member 0 is the thread that makes the team; it stays on the first CPU afterwards. The others
-// spin between calls, so keep a team only while it is measured.
+// Member 0 is the thread that makes the team; it gets its own binding back when the team ends. The
+// others spin between calls, so keep a team only while it is measured.
 class Team {
  public:
   Team(const Topology& topology, Cpus cpus) : cpus_(std::move(cpus)) {
     errors_.resize(size());
+    sched_getaffinity(0, sizeof own_binding_, own_binding_.data());
     try {
       for (size_t member = 1; member < size(); ++member)
         threads_.emplace_back([this, member] { serve(member); });
@@ -79,11 +83,14 @@ class Team {
     work_ = nullptr;
     round_.fetch_add(1, std::memory_order_release);
     for (std::thread& thread : threads_) thread.join();
+    sched_setaffinity(0, sizeof own_binding_, own_binding_.data());
   }
 
   alignas(128) std::atomic<uint64_t> round_{0};
   const std::function<void(size_t)>* work_ = nullptr;
   Cpus cpus_;
+  std::array<cpu_set_t, 8> own_binding_{};  // 8,192 CPUs, the kernel's limit
+
   std::vector<std::exception_ptr> errors_;
   std::vector<std::thread> threads_;
   alignas(128) std::atomic<size_t> busy_{0};
