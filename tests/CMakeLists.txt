@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_executable(unit-tests abi/layout.c unit/common_test.cpp unit/fuzz_test.cpp unit/import_test.cpp unit/plugins_test.cpp
+add_executable(unit-tests abi/layout.c unit/common_test.cpp unit/fuzz_test.cpp unit/import_test.cpp unit/limits_test.cpp unit/plugins_test.cpp
   unit/property_test.cpp unit/worker_test.cpp)
 target_include_directories(unit-tests PRIVATE ${PROJECT_SOURCE_DIR}/plugins)
 target_compile_definitions(unit-tests PRIVATE HOPSCOPE_STORED_RESULT="${CMAKE_CURRENT_SOURCE_DIR}/results/format-1.json")

@@ -34,6 +34,8 @@ std::deque<Match> match_points(const std::array<const Result*, 2>& results) {
   std::pmr::monotonic_buffer_resource arena;
   std::pmr::unordered_map<std::pmr::string, Match*> match_of(&arena);
   std::pmr::string key;
+  // Two single hosts stand for each other. In a fleet, each is its own counterpart.
+  const bool fleet = results[0]->hosts.size() > 1 || results[1]->hosts.size() > 1;
   for (size_t when = 0; when < results.size(); ++when) {
     for (const Run& run : results.at(when)->runs) {
       if (is_experiment(run)) continue;
@@ -42,7 +44,9 @@ std::deque<Match> match_points(const std::array<const Result*, 2>& results) {
                                  (run.source == Source::simulated ? "\t" : "\n");
       match_of.reserve(match_of.size() + run.measurements.size());
       for (const Measurement& m : run.measurements) {
-        Match*& match = match_of[key.assign(prefix).append(point_key(m))];
+        key.assign(prefix).append(point_key(m, {"host"}));
+        if (fleet || run.source == Source::imported) key.append(host_of(run, m.at));
+        Match*& match = match_of[key];
         if (match == nullptr) match = &matches.emplace_back();
         Side& side = match->at(when);
         if (side.figure == nullptr) {

@@ -1,4 +1,5 @@
 #include "analysis/analysis.hpp"
+#include "common/hostlist.hpp"
 #include "result/names.hpp"
 
 namespace hopscope {
@@ -20,12 +21,16 @@ Strings missing_evidence(const Result& result) {
                                     run.status == Status::timeout ? "timed out" : name_of(run.status),
                                     run.reason));
     // A required run counts on each host whose node type enables it.
-    const auto skipped = [](const Object* outcome) {
-      return outcome->text("status") == "skipped" && !outcome->flag("disabled");
-    };
-    if (run.required &&
-        (run.status == Status::skipped || std::ranges::any_of(facts_of(run, "outcome"), skipped))) {
-      reasons.push_back(fmt::format("the required run {} was skipped", run.name));
+    Strings skipped_on;
+    for (const Object* outcome : facts_of(run, "outcome")) {
+      if (outcome->text("status") == "skipped" && !outcome->flag("disabled"))
+        add_once(skipped_on, outcome->text("host"));
+    }
+    if (run.required && (run.status == Status::skipped || !skipped_on.empty())) {
+      std::erase(skipped_on, "");
+      reasons.push_back(fmt::format(
+          "the required run {} was skipped{}", run.name,
+          run.hosts.size() > 1 && !skipped_on.empty() ? " on " + compress_hosts(skipped_on) : ""));
     }
   }
   // GPUs that are on the bus but have no working driver make their run skip, and must not pass.

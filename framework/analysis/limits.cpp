@@ -53,7 +53,11 @@ class Checker {
   }
 
   LimitCheck check() {
-    for (const Expectation& limit : run_.expectations) check(limit);
+    for (const bool of_fleet : {false, true}) {
+      for (const Expectation& limit : run_.expectations) {
+        if (limit.within_fleet.has_value() == of_fleet) check(limit);
+      }
+    }
     return std::move(check_);
   }
 
@@ -92,6 +96,7 @@ class Checker {
 
   void check_bounds(const Expectation& limit, const Expectation& bounds, const Figures& figures) {
     for (const Measurement* m : figures) {
+      if (!limit.within_fleet) has_fixed_limit_[static_cast<size_t>(m - run_.measurements.data())] = true;
       const bool low = bounds.min && m->value < *bounds.min;
       if (low || (bounds.max && m->value > *bounds.max)) {
         check_.misses.push_back({m, host_of(run_, m->at), low ? *bounds.min : *bounds.max, &limit});
@@ -112,8 +117,7 @@ class Checker {
       for (const Measurement* m : point) by_type[types_.of(m->at.text("host"))].push_back(m);
       for (const auto& [type, fleet] : by_type) {
         if (fleet.size() < kLeastFleet) {
-          check_.add_unmeasured(
-              fmt::format("the fleet limit at {} needs {} hosts of a type", limit.origin, kLeastFleet));
+          note_small_fleet(limit, fleet);
           continue;
         }
         Expectation bounds;
@@ -123,11 +127,26 @@ class Checker {
     }
   }
 
+  // A type with too few hosts is tested all the same if its figures have a fixed limit.
+  void note_small_fleet(const Expectation& limit, const Figures& fleet) {
+    Strings hosts;
+    for (const Measurement* m : fleet) {
+      if (!has_fixed_limit_[static_cast<size_t>(m - run_.measurements.data())])
+        add_once(hosts, host_of(run_, m->at));
+    }
+    if (hosts.empty()) return;
+    check_.add_unmeasured(fmt::format(
+        "the fleet limit at {} needs {} {}; give them a fixed limit too", limit.origin, kLeastFleet,
+        hosts.front().empty() ? "links"
+                              : "hosts of a type, and there are too few like " + compress_hosts(hosts)));
+  }
+
   const Run& run_;
   NodeTypes types_;
   FigureIndex index_;
   std::map<std::string, std::set<std::string>>
       asked_;  // hosts that the run is enabled on, by type; "" is all
+  std::vector<bool> has_fixed_limit_ = std::vector<bool>(run_.measurements.size());
   LimitCheck check_;
 };
 

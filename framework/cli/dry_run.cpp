@@ -11,19 +11,18 @@ namespace {
 
 // Nothing if it takes the host's hardware to tell.
 std::optional<NodeType> predict_type(const std::string& listed, const Site& site) {
-  const std::string name = short_name(listed);
-  if (name == short_host_name() || name == "localhost") return node_type_of(identify_host(), site.node_types);
+  if (is_this_host(listed)) return node_type_of(identify_host(), site.node_types);
   const auto by_hardware = [](const Value& type) {
     return !type.object().object("match").without({"hosts"}).empty();
   };
   if (std::ranges::any_of(site.node_types, by_hardware)) return std::nullopt;
-  return node_type_of({{"name", name}}, site.node_types);
+  return node_type_of({{"name", listed}}, site.node_types);
 }
 
 void print_types(const Console& console, const Description& description, const Site& site) {
   std::map<std::string, Strings> hosts_of;
   for (const RunSpec& spec : description.runs) {
-    for (const std::string& host : spec.hosts.empty() ? Strings{short_host_name()} : spec.hosts) {
+    for (const std::string& host : spec.hosts.empty() ? Strings{short_name(own_host_name())} : spec.hosts) {
       const auto node = predict_type(host, site);
       add_once(hosts_of[!node                   ? "node type decided on the host, by its hardware"
                         : node->problem.empty() ? "node type " + node->type.text("name")
@@ -63,6 +62,9 @@ void print_plan(const Console& console, const Description& description, const Si
                                   count_of(static_cast<size_t>(spec.launches), "launch"),
                                   human_time(estimate_duration_s(spec))),
                       Style::bold);
+    Strings origins;
+    for (const Expectation& limit : spec.expectations) add_once(origins, limit.origin);
+    if (!origins.empty()) console.paragraph("  limits: ", join(origins));
     for (const Round& round : plan_rounds(spec, hosts)) {
       for (const Launch& launch : round.launches) {
         Strings words = command_for(launch, launcher);
@@ -71,6 +73,13 @@ void print_plan(const Console& console, const Description& description, const Si
       }
     }
   }
+  Strings unused;
+  for (const Entry& limit : site.limits) {
+    if (const std::string& run = limit.require("run").text();
+        std::ranges::count(description.runs, run, &RunSpec::name) == 0)
+      unused.push_back(fmt::format("{} (run '{}')", limit.where, run));
+  }
+  if (!unused.empty()) console.paragraph("Site limits for runs that are not here: ", join(unused));
   console.line(fmt::format("About {} in all{}. Nothing was started.", human_time(total_s),
                            description.budget_s ? ", and at most " + human_time(*description.budget_s) : ""));
 }

@@ -13,7 +13,7 @@ namespace {
 // On a terminal, one line that is rewritten; in a log, a line now and then.
 class ProgressLine {
  public:
-  ProgressLine() = default;
+  explicit ProgressLine(bool silent) : silent_(silent) {}
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine() {
@@ -21,7 +21,7 @@ class ProgressLine {
   }
 
   void show(const RunSpec& spec, size_t points) {
-    if (clock_s() - shown_s_ < (terminal_ ? 0.2 : 15)) return;
+    if (silent_ || clock_s() - shown_s_ < (terminal_ ? 0.2 : 15)) return;
     shown_s_ = clock_s();
     const std::string text = printable(fmt::format("[{:.0f} s] {}: {}", shown_s_ - start_s_,
                                                    spec.name.substr(0, 50), count_of(points, "figure")));
@@ -29,7 +29,8 @@ class ProgressLine {
   }
 
  private:
-  bool terminal_ = isatty(STDERR_FILENO) != 0;
+  bool silent_;
+  bool terminal_ = !silent_ && isatty(STDERR_FILENO) != 0;
   double start_s_ = clock_s();
   double shown_s_ = start_s_;
 };
@@ -77,7 +78,9 @@ int run(const Arguments& arguments) {
   failing_severity(arguments);
   const double investigation_s =
       parse_quantity(arguments.has("investigate-budget") ? arguments.text("investigate-budget") : "60s", "s");
-  check_output(arguments, {config, site.file});
+  std::vector<Path> inputs{config, site.file};
+  for (const RunSpec& spec : description.runs) std::ranges::copy(spec.inputs, std::back_inserter(inputs));
+  check_output(arguments, inputs);
   if (arguments.has("dry-run")) {
     print_plan(Console(stdout), description, site, launcher);
     return 0;
@@ -86,7 +89,7 @@ int run(const Arguments& arguments) {
   become_supervisor();
   Result result = new_result();
   {
-    ProgressLine progress;
+    ProgressLine progress(arguments.has("brief"));
     Runner runner(launcher, start_s + description.budget_s.value_or(1e9), result,
                   [&](const RunSpec& spec, size_t points) { progress.show(spec, points); });
     // Taking turns spreads each run's launches over the whole time, so that their scatter shows the drift.
@@ -116,7 +119,7 @@ Command run_command() {
            kSiteOption,
            kPluginDirOption,
            {"only", "RUN", "Do just this run", true},
-           {"set", "RUN.KEY=VALUE", "Override a run key or a parameter", true},
+           {"set", "RUN.KEY=VALUE", "Override a run key or a parameter; RUN may be *", true},
            {"hosts", "LIST", "Run on these hosts: n[01-04],gpu1 or @FILE"},
            {"launcher", "KIND", "local, mpiexec or srun"},
            {"dry-run", nullptr, "Show the node types, runs and commands, and start nothing"},

@@ -118,10 +118,16 @@ std::string compress_hosts(Strings names) {
   return join(groups, ",");
 }
 
-std::string short_host_name() {
+std::string own_host_name() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
-  return short_name(name.data());
+  return name.data();
+}
+
+bool is_this_host(const std::string& listed) {
+  const std::string own = lower(own_host_name());
+  const std::string name = lower(listed);
+  return name == "localhost" || name == own || name == short_name(own) || short_name(name) == own;
 }
 
 }  // namespace hopscope

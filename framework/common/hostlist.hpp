@@ -14,8 +14,16 @@ Strings expand_hosts(std::string_view list, bool patterns = false);
 Strings read_hosts(const std::string& list);
 std::string compress_hosts(Strings names);
 
-// Hosts are known by their names up to the first dot.
-inline std::string short_name(const std::string& name) { return name.substr(0, name.find('.')); }
-std::string short_host_name();
+inline bool is_address(std::string_view name) {
+  return contains(name, ".") && name.find_first_not_of("0123456789.*?") == std::string_view::npos;
+}
+// Up to the first dot, unless it is an address.
+inline std::string short_name(const std::string& name) {
+  return is_address(name) ? name : name.substr(0, name.find('.'));
+}
+// As this machine calls itself, with its domain if it has that.
+std::string own_host_name();
+// Whether a listed name means this machine.
+bool is_this_host(const std::string& listed);
 
 }  // namespace hopscope

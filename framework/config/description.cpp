@@ -5,6 +5,7 @@
 #include "common/units.hpp"
 #include "config/expect.hpp"
 #include "config/params.hpp"
+#include "config/site_rules.hpp"
 #include "protocol/frame.hpp"
 
 namespace hopscope {
@@ -58,7 +59,7 @@ void read_placement(const Entry& run, const Path& file, RunSpec& spec) {
   }
   if (const Entry* entry = run.find("hostfile")) {
     if (!spec.hosts.empty()) entry->fail("give hosts or hostfile, not both");
-    const Path hostfile = entry->path_from(file);
+    const Path hostfile = spec.inputs.emplace_back(entry->path_from(file));
     spec.hosts = entry->here([&] { return read_hosts("@" + hostfile.string()); });
   }
   if (const Entry* entry = run.find("ranks_per_node")) spec.ranks_per_node = entry->integer(1, 4096);
@@ -140,32 +141,6 @@ RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, cons
   return spec;
 }
 
-void apply_site(const Site& site, const Catalog& catalog, RunSpec& spec) {
-  spec.job.node_types = site.node_types;
-  for (const Entry& table : site.limits) {
-    const Entry* test = table.find("test");
-    // A site's limit is for every run description, and this one may leave the test out.
-    const bool left_out = test != nullptr && !has(spec.job.tests, test->text()) &&
-                          has(names_in(spec.plugin.manifest.list("tests")), test->text());
-    if (table.require("run").text() != spec.name || left_out) continue;
-    spec.required |= spec.plugin.library.empty();
-    if (spec.plugin.library.empty()) continue;
-    const Entry limit = without(table, [](const Entry& key) { return key.name == "run"; });
-    std::ranges::move(read_expectation(limit, site.file, spec, names_in(site.node_types)),
-                      std::back_inserter(spec.expectations));
-  }
-  // A misspelt name would silently turn the real plugin off. One that is like nothing installed may
-  // just be absent from this install.
-  Strings installed;
-  for (const Plugin& plugin : catalog.all()) installed.push_back(plugin.name);
-  for (const Entry& name : site.enabled_plugins) {
-    const std::string nearest = suggest(name.text(), installed);
-
-    if (!has(installed, name.text()) && !is_built_in_plugin(name.text()) && contains(nearest, "did you mean"))
-      name.fail(fmt::format("no plugin '{}' is installed{}", name.text(), nearest));
-  }
-}
-
 }  // namespace
 
 RunSpec default_run(Plugin plugin) {
@@ -213,10 +188,11 @@ Description read_description(const Path& file, const Strings& overrides, const S
   if (const Entry* budget = root.find("budget")) description.budget_s = budget->duration_s();
   Strings declared;
   for (const Entry& run : runs) {
-    RunSpec& spec = description.runs.emplace_back(read_run(run, defaults, file, site, catalog));
-    apply_site(site, catalog, spec);
+    const RunSpec& spec = description.runs.emplace_back(read_run(run, defaults, file, site, catalog));
+
     for (const std::string& name : param_names(spec.plugin.manifest)) add_once(declared, name);
   }
+  apply_site(site, catalog, description.runs);
   if (std::ranges::none_of(description.runs,
                            [](const RunSpec& spec) { return spec.plugin.library.empty(); })) {
     table_or_empty(defaults, "params").allow_only(declared, "parameter");

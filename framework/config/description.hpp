@@ -22,6 +22,7 @@ struct RunSpec {
 
   std::vector<Expectation> expectations = {};
   Object experiment = {};
+  std::vector<Path> inputs = {};  // other files that describe it
 };
 
 struct Description {

@@ -74,7 +74,7 @@ std::vector<Expectation> derive(const Expectation& pattern, const Result& good, 
 
 }  // namespace
 
-std::vector<Expectation> read_expectation(const Entry& table, const Path& document, const RunSpec& run,
+std::vector<Expectation> read_expectation(const Entry& table, const Path& document, RunSpec& run,
                                           const Strings& node_types) {
   table.allow_only({"test", "metric", "at", "min", "max", "within", "of", "node_type"}, "expect key");
   const std::string& run_name = run.name;
@@ -114,6 +114,7 @@ std::vector<Expectation> read_expectation(const Entry& table, const Path& docume
     limit.within_fleet = within;
     return {limit};
   }
+  run.inputs.push_back(of.path_from(document));
   const Result good =
       of.here([&] { return parse_result(read_text(of.path_from(document), kMostResultBytes)); });
   auto limits = derive(limit, good, run_name, within);

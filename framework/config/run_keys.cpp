@@ -26,6 +26,10 @@ const Strings& run_keys() {
 }
 
 void apply_override(const std::string& text, const Strings& names, std::vector<Entry>& runs) {
+  if (text.starts_with("*.") && !has(names, "*")) {
+    for (const std::string& name : names) apply_override(name + text.substr(1), names, runs);
+    return;
+  }
   const std::string where = "--set " + text;
   const size_t equals = text.find('=');
   size_t chosen = names.size();
@@ -34,12 +38,13 @@ void apply_override(const std::string& text, const Strings& names, std::vector<E
         (chosen == names.size() || names[i].size() > names[chosen].size()))
       chosen = i;
   }
-  if (equals == std::string::npos || text.find('.') > equals) refuse("{}: write it as RUN.KEY=VALUE", where);
+  if (equals == std::string::npos || text.find('.') > equals)
+    refuse("{}: write it as RUN.KEY=VALUE, or '*.KEY=VALUE' for every run", where);
   if (chosen == names.size())
     refuse("{}: no such run{}", where, suggest(text.substr(0, text.find('.')), names));
   Strings path =
       split(std::string_view(text).substr(0, equals).substr(std::min(equals, names[chosen].size())), ".");
-  if (path.empty()) refuse("{}: write it as RUN.KEY=VALUE", where);
+  if (path.empty()) refuse("{}: write it as RUN.KEY=VALUE, or '*.KEY=VALUE' for every run", where);
   if (!has(run_keys(), path.front())) path.insert(path.begin(), "params");
   const std::string written = text.substr(equals + 1);
   Entry value = path.front() == "env" && path.size() == 2

@@ -57,6 +57,10 @@ Object read_node_type(const Entry& table, Site& site) {
     for (const Entry* name : plugins->items()) site.enabled_plugins.push_back(*name);
   }
   if (const Entry* expect = table.find("expect")) {
+    // TOML makes up a table that only a longer header names, and a misspelt type would be for all hosts.
+    if (table.members().size() == 1 && expect->where == table.where)
+      table.fail(
+          fmt::format("this limit is for the node type '{0}', and there is no [node_type.{0}]", table.name));
     for (const Entry* limit : expect->items()) {
       if (limit->require("run").text().empty()) limit->fail("run is empty");
       site.limits.push_back(*limit);

@@ -45,8 +45,11 @@ size_t tag_length(std::string_view text) {
 
 // What forums, chats and their writers put around a line.
 std::string_view without_markup(std::string_view text) {
-  for (const std::string_view arrow : {" <-", "\t<-", " <==", " \u2190"})
-    text = text.substr(0, text.find(arrow));
+  for (const std::string_view arrow : {"<-", "<==", "\u2190"}) {
+    const std::string_view before = trim(text.substr(0, text.find(arrow)));
+    if (contains(text, arrow) && !before.empty() && contains(kDigits, before.substr(before.size() - 1)))
+      text = text.substr(0, text.find(arrow));
+  }
   for (const std::string_view mark :
        {"<br>", "<br/>", "<br />", "[code]", "[/code]", "<pre>", "</pre>", "<code>", "</code>", "```", "`"}) {
     if (text.starts_with(mark)) text.remove_prefix(mark.size());

@@ -195,6 +195,9 @@ Run Collector::finish() {
   run_.required = spec_.required && any_enabled_;
   if (!any_enabled_) run_.expectations.clear();
   std::ranges::sort(run_.hosts, natural_less);
+  if (per_host_ && spec_.hosts.size() > 1)
+    std::ranges::stable_sort(run_.measurements, natural_less,
+                             [](const Measurement& m) -> const std::string& { return m.at.text("host"); });
 
   Strings reasons;
   std::map<std::string, Strings> hosts_of;

@@ -14,8 +14,12 @@ bool has_time(const RunSpec& spec, double remaining_s) {
   return !interrupted() && remaining_s / 3 >= std::min(spec.job.deadlines.startup_s, kLeastPatienceS);
 }
 
-Launch greeting(Strings hosts, const Job& like, double patience_s) {
-  Job job{.ranks = std::ssize(hosts), .hosts = std::ssize(hosts), .node_types = like.node_types};
+const std::string& hostname_of(const Object& host) {
+  return host.text(host.has("hostname") ? "hostname" : "name");
+}
+
+Launch greeting(Strings hosts, double patience_s) {
+  Job job{.ranks = std::ssize(hosts), .hosts = std::ssize(hosts)};
   job.deadlines = {patience_s, 0, 1};
   return {job, std::move(hosts)};
 }
@@ -44,20 +48,60 @@ void RollCall::call(const RunSpec& spec, double remaining_s) {
   const double deadline_s = clock_s() + remaining_s + kStoppingS;
   const auto ignore = [](const std::string&, const Object&) {};
   if (const Strings names = untried(spec.hosts); names.size() > 1) {
-    std::map<std::string, std::string> listed;
-    for (const std::string& name : names) listed.try_emplace(short_name(name), name);
-    const auto reports = execute({greeting(names, spec.job, patience_s / 6)}, launcher_, deadline_s, ignore);
+    std::map<std::string, Strings> listed;
+    for (const std::string& name : names) {
+      add_once(listed[lower(name)], name);
+      add_once(listed[lower(short_name(name))], name);
+    }
+    const auto reports = execute({greeting(names, patience_s / 6)}, launcher_, deadline_s, ignore);
     for (const auto& [rank, report] : reports.front().ranks) {
       const Object& host = report.hello.object("host");
-      if (listed.contains(host.text("name"))) answers_[listed[host.text("name")]] = {host};
+      for (const std::string& own : {host.text("name"), hostname_of(host)}) {
+        if (const Strings& meant = listed[lower(own)];
+            meant.size() == 1 && (launcher_.kind != "srun" || own == host.text("name")))
+          answers_[meant.front()] = {host};
+      }
     }
   }
 
   const Strings names = untried(spec.hosts);
   std::vector<Launch> launches;
-  for (const std::string& name : names) launches.push_back(greeting({name}, spec.job, patience_s));
+  for (const std::string& name : names) launches.push_back(greeting({name}, patience_s));
   const auto reports = execute(launches, launcher_, deadline_s, ignore);
   for (size_t i = 0; i < names.size() && !interrupted(); ++i) answers_[names[i]] = answer_in(reports[i]);
+  if (launcher_.kind != "srun") name_hosts(spec.hosts);
+}
+
+// A host goes by the name that it was listed under, which is the one that the site knows. The short
+// form of its own will do if that says as much.
+void RollCall::name_hosts(const Strings& hosts) {
+  std::map<std::string, Strings> hostnames_like;
+  for (const auto& [listed, answer] : answers_)
+    add_once(hostnames_like[short_name(hostname_of(answer.host))], hostname_of(answer.host));
+  std::map<std::string, std::string> first_to_reach;
+  for (const std::string& listed : hosts) {
+    if (answer_of(listed) == nullptr || answer_of(listed)->host.empty()) continue;
+    Answer& answer = answers_[listed];
+    const std::string hostname = hostname_of(answer.host);
+    const std::string own = short_name(hostname);
+    const bool says_as_much =
+        listed == "localhost" || is_address(listed) || lower(short_name(listed)) == lower(own);
+    const std::string& name = says_as_much && hostnames_like[own].size() == 1 ? own : listed;
+    answer.host.set("name", name);
+    if (name != hostname) answer.host.set("hostname", hostname);
+    const auto [first, is_new] = first_to_reach.try_emplace(hostname, listed);
+    answer.twin = is_new ? "" : first->second;
+  }
+}
+
+Object RollCall::names_for(const Strings& hosts) const {
+  std::vector<Member> names;
+  for (const std::string& listed : launcher_.kind != "srun" ? hosts : Strings{}) {
+    const Answer* answer = answer_of(listed);
+    if (answer != nullptr && answer->host.text("name") != short_name(hostname_of(answer->host)))
+      names.push_back({hostname_of(answer->host), answer->host.text("name")});
+  }
+  return Object(std::move(names));
 }
 
 Strings RollCall::call_again(const RunSpec& spec, double remaining_s, const Strings& answered) {

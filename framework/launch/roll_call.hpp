@@ -13,6 +13,7 @@ class RollCall {
     Object host = {};  // empty if it did not answer
     std::string reason = {};
     bool launcher_missing = false;
+    std::string twin = {};  // an earlier name in the list that reached a host of the same hostname
   };
 
   explicit RollCall(const Launcher& launcher) : launcher_(launcher) {}
@@ -25,14 +26,18 @@ class RollCall {
 
   // Null for a host that has not been tried.
   [[nodiscard]] const Answer* answer_of(const std::string& listed) const;
+  // For Job::names.
+  [[nodiscard]] Object names_for(const Strings& hosts) const;
   [[nodiscard]] Strings answered() const;
   // A launcher that is missing, or that starts nothing anywhere, is no host's fault.
   [[nodiscard]] bool blames_launcher(const Strings& hosts) const;
-  // The name under which a host was listed, given the one that it calls itself.
+  // The name under which a host was listed, given the one that results know it by.
   [[nodiscard]] std::string listed_name(const std::string& own_name) const;
 
  private:
   [[nodiscard]] Strings untried(Strings hosts) const;
+
+  void name_hosts(const Strings& hosts);
 
   const Launcher& launcher_;
   std::map<std::string, Answer> answers_;

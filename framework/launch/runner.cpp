@@ -30,9 +30,15 @@ Strings Runner::usable_hosts(const RunSpec& spec, Collector& collector) {
       collector.add_fact({{"kind", "unreachable"}, {"host", listed}, {"reason", answer.reason}});
       continue;
     }
-    merge_host(result_.hosts, answer.host);
+    if (!answer.twin.empty()) {
+      collector.add_outcome(
+          "", Status::failed,
+          fmt::format("{} and {} have the same hostname; list each host once", answer.twin, listed));
+      continue;
+    }
     const std::string& name = answer.host.text("name");
     const NodeType node = node_type_of(answer.host, spec.job.node_types);
+    merge_host(result_.hosts, node.label(answer.host));
     if (!node.problem.empty()) {
       collector.add_outcome(name, Status::failed, node.problem);
     } else if (!node.enables(spec.job.plugin)) {
@@ -45,7 +51,8 @@ Strings Runner::usable_hosts(const RunSpec& spec, Collector& collector) {
 }
 
 void Runner::launch_once(const RunSpec& spec, const Strings& hosts, Collector& collector) {
-  for (const Round& round : plan_rounds(spec, hosts)) {
+  for (Round& round : plan_rounds(spec, hosts)) {
+    for (Launch& launch : round.launches) launch.job.names = roll_call_.names_for(launch.hosts);
     if (interrupted()) return collector.add_outcome("", Status::failed, "interrupted");
     if (remaining_s() <= 0)
       return collector.add_outcome("", Status::timeout, "the overall budget ran out before it could start");

@@ -68,7 +68,7 @@ void assign_hosts(std::vector<RunSpec>& runs, const Strings& named, const Launch
     }
     if (!named.empty()) spec.hosts = named;
     if (launcher.kind == "local" && !spec.hosts.empty()) {
-      if (spec.hosts != Strings{short_host_name()} && spec.hosts != Strings{"localhost"}) {
+      if (!std::ranges::all_of(spec.hosts, is_this_host)) {
         refuse("run '{}' names the hosts {}, but the launcher is local", spec.name,
                compress_hosts(spec.hosts));
       }
@@ -114,6 +114,7 @@ Strings command_for(const Launch& launch, const Launcher& launcher) {
   // Outside an allocation, and with no host named, srun would queue a job on some other node.
   const bool here = launch.hosts.empty();
   job.launched = (job.mpi || !here) && job.network_model.empty();
+  job.named_by_slurm = here || launcher.kind == "srun";
   const int64_t per_node = divide_up(job.ranks, job.hosts);
   Strings command;
   if (job.launched && launcher.kind == "srun" && !here) {

@@ -22,6 +22,8 @@ std::string encode_job(const Job& job) {
                         {"point_budget_s", job.rule.point_budget_s},
                         {"min_samples", job.rule.min_samples},
                         {"deadlines_s", std::vector{d.startup_s, d.measuring_s, d.shutdown_s, d.total_s}},
+                        {"named_by_slurm", job.named_by_slurm},
+                        {"names", job.names},
                         {"node_types", job.node_types},
                         {"network_model", job.network_model}});
 }
@@ -45,6 +47,8 @@ Job decode_job(std::string text) {
           .rule = {job.number("precision").value(), job.number("point_budget_s").value(),
                    job.integer("min_samples")},
           .deadlines = {deadlines.at(0), deadlines.at(1), deadlines.at(2), deadlines.at(3)},
+          .named_by_slurm = job.flag("named_by_slurm"),
+          .names = job.object("names"),
           .node_types = job.list("node_types"),
           .network_model = job.object("network_model")};
 }

@@ -34,6 +34,9 @@ struct Job {
   bool repeated = false;  // one of several launches, as for a comparison
   StoppingRule rule = {};
   Deadlines deadlines = {};
+  // What hosts are called, where that is not their own name up to the first dot: see identify_host.
+  bool named_by_slurm = false;
+  Object names = {};
   List node_types = {};
   Object network_model = {};  // if set, the run is simulated: bandwidth, latency_s and overhead_s
 };

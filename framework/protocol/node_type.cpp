@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <fnmatch.h>
 
+#include <cstdlib>
 #include <fstream>
 
 namespace hopscope {
@@ -32,10 +33,19 @@ int count_gpus() {
   return count;
 }
 
+// Domains count where both the pattern and the host have one.
+bool has_name_like(const Object& host, const std::string& pattern) {
+  const Strings names{host.text("name"), host.text(host.has("hostname") ? "hostname" : "name")};
+  const bool has_domain = contains(names[0] + names[1], ".");
+  const bool whole = contains(pattern, ".") && (has_domain || short_name(pattern) == "*");
+  return std::ranges::any_of(names, [&](const std::string& name) {
+    return fnmatch((whole ? pattern : short_name(pattern)).c_str(), (whole ? name : short_name(name)).c_str(),
+                   FNM_CASEFOLD) == 0;
+  });
+}
+
 bool matches(const Object& host, const Object& match) {
-  const auto names_it = [&](const std::string& pattern) {
-    return fnmatch(short_name(pattern).c_str(), host.text("name").c_str(), 0) == 0;
-  };
+  const auto names_it = [&](const std::string& pattern) { return has_name_like(host, pattern); };
   if (match.has("hosts") && std::ranges::none_of(expand_hosts(match.text("hosts"), true), names_it))
     return false;
   if (match.has("gpus") && match.integer("gpus") != host.integer("gpus")) return false;
@@ -45,8 +55,20 @@ bool matches(const Object& host, const Object& match) {
 
 }  // namespace
 
-Object identify_host() {
-  return {{"name", short_host_name()}, {"cpu_model", cpu_model()}, {"gpus", count_gpus()}};
+Object identify_host(bool named_by_slurm, const Object& names) {
+  const std::string own = own_host_name();
+  std::string name = named_by_slurm ? Value(std::getenv("SLURMD_NODENAME")).str() : names.text(own);
+  if (name.empty()) name = short_name(own);
+  Object host{{"name", name}, {"cpu_model", cpu_model()}, {"gpus", count_gpus()}};
+  if (name != own) host.set("hostname", own);
+  return host;
+}
+
+Object NodeType::label(const Object& host) const {
+  Object labelled = host.without({"node_type", "should_have"});
+  if (!type.empty()) labelled.set("node_type", type.text("name"));
+  if (type.has("hardware")) labelled.set("should_have", type.object("hardware"));
+  return labelled;
 }
 
 NodeType node_type_of(const Object& host, const List& types) {

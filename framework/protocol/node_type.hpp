@@ -10,6 +10,8 @@ struct NodeType {
   Object type;          // empty where the site declares no types
   std::string problem;  // set when the host matches none of the declared types, or several
 
+  // The host with its "node_type" and the hardware that it "should_have".
+  [[nodiscard]] Object label(const Object& host) const;
   [[nodiscard]] bool enables(const std::string& plugin) const {
     return !type.has("plugins") || has(type.strings("plugins"), plugin);
   }
@@ -18,8 +20,10 @@ struct NodeType {
   }
 };
 
-// This host's "name", "cpu_model" and "gpus": what types match on.
-Object identify_host();
+// What types match on: this host's "name", "cpu_model" and "gpus", and its own "hostname" if that is
+// not its name. The name is Slurm's for it, else the one that `names` has for its hostname, else that
+// up to the first dot. Other launchers than srun pass one host's Slurm variables on to the rest.
+Object identify_host(bool named_by_slurm = true, const Object& names = {});
 
 NodeType node_type_of(const Object& host, const List& types);
 

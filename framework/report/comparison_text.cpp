@@ -38,6 +38,8 @@ std::string comparison_summary(const Comparison& comparison) {
   std::string text = fmt::format("{} slower, {} faster, {} same, {} inconclusive.",
                                  comparison.count(Shift::slower), comparison.count(Shift::faster),
                                  comparison.count(Shift::same), comparison.count(Shift::inconclusive));
+  if (const size_t gone = comparison.only_before.size(); gone > 0)
+    text += fmt::format(" The later result lacks {}.", count_of(gone, "point"));
   std::vector<double> needed;
   for (const PointShift& point : comparison.points) {
     if (point.shift == Shift::inconclusive) needed.push_back(static_cast<double>(point.launches_needed));

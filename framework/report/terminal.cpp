@@ -39,13 +39,16 @@ void print_run(const Console& console, const Run& run, Detail detail, bool with_
   if (detail == Detail::findings) return;
   print_figures(console, run, detail == Detail::all);
   Strings remarks;
+  std::map<std::string, Strings> skipped_on;
   for (const Object& fact : run.facts) {
     if (fact.text("kind") == "note") add_once(remarks, fact.text("text"));
     if (run.status != Status::ok) continue;
     if (fact.text("kind") == "skipped_test")
       add_once(remarks, fmt::format("{} skipped: {}", fact.text("test"), fact.text("reason")));
-    if (fact.text("kind") == "outcome") add_once(remarks, "skipped on some hosts: " + fact.text("reason"));
+    if (fact.text("kind") == "outcome") skipped_on[fact.text("reason")].push_back(fact.text("host"));
   }
+  for (const auto& [reason, hosts] : skipped_on)
+    remarks.push_back(fmt::format("skipped on {}: {}", compress_hosts(hosts), reason));
   // Large jobs can take longer to start and to end than to run.
   std::map<int64_t, std::pair<double, double>> phases;
   for (const Object* fact :

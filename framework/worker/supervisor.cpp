@@ -191,16 +191,16 @@ int supervise(const std::string& encoded_job) {
   const int rank = job.launched ? rank_from_launcher() : 0;
   Output output(rank);
 
-  Object host = identify_host();
+  Object host = identify_host(job.named_by_slurm, job.names);
   const NodeType node = node_type_of(host, job.node_types);
-  if (!node.type.empty()) host.set("node_type", node.type.text("name"));
-  if (node.type.has("hardware")) host.set("should_have", node.type.object("hardware"));
+  host = node.label(host);
   const bool speaks_for_host = rank % ((job.ranks + job.hosts - 1) / job.hosts) == 0;
   if (speaks_for_host) host.merge(describe_host());
 
   // The probe is a new program, so that malloc and the dynamic loader see these too.
   const Object env = Object(node.type.object("env")).merge(job.env);
   for (const Member& variable : env) setenv(variable.name.c_str(), variable.value.str().c_str(), 1);
+  setenv("HOPSCOPE_HOST", host.text("name").c_str(), 1);
   setenv("HOPSCOPE_RANKS", std::to_string(job.ranks).c_str(), 1);
   setenv("HOPSCOPE_HOSTS", std::to_string(job.hosts).c_str(), 1);
   output.send(to_json(Object{{"type", "hello"}, {"host", host}, {"environment", tuning_variables(env)}}));

@@ -39,18 +39,17 @@ void Cluster::find_hosts() {
   const mpi::Comm machine = mpi::same_machine(world_);
   cpus_ = mpi::compact(mpi::job_cpus(machine, topology_));
   struct Place {
-    std::array<char, 64> name;
+    std::array<char, 256> name;
     int machine;
     int cpus;
   };
   Place own{{}, static_cast<int>(-machine.max(-world_.rank())), static_cast<int>(cpus_.size())};
-  gethostname(own.name.data(), own.name.size() - 1);
+  if (const char* name = std::getenv("HOPSCOPE_HOST"))
+    std::string_view(name).copy(own.name.data(), own.name.size() - 1);
   const std::vector<Place> places = world_.all_gather(own);
   std::map<std::string, size_t> index_of;
   for (const Place& place : places) {
-    const std::string full_name = place.name.data();
-    const auto [entry, is_new] =
-        index_of.try_emplace(full_name.substr(0, full_name.find('.')), hosts_.size());
+    const auto [entry, is_new] = index_of.try_emplace(place.name.data(), hosts_.size());
     if (is_new) hosts_.push_back({entry->first, {}});
     hosts_[entry->second].ranks.push_back(static_cast<int>(machine_of_rank_.size()));
     machine_of_rank_.push_back(place.machine);

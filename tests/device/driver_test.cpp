@@ -29,7 +29,8 @@ class OnGpu : public testing::Test {
   }
 
   [[nodiscard]] Memory host(size_t size_bytes, bool pinned = true) const {
-    static std::deque<Pages> kept;  // pinned memory stays registered
+    static auto& kept =
+        *new std::deque<Pages>;  // pinned memory stays registered, and stuck work outlives main()
     const Pages& pages = kept.emplace_back(size_bytes);
     std::ranges::fill(pages.bytes(), std::byte{0});
     if (pinned) driver->pin(pages.bytes());

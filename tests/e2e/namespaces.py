@@ -7,13 +7,14 @@ import subprocess
 import pytest
 from support import sh
 
-# Hydra calls this as rsh. A host with a file in the folder is down, or hangs.
+# Hydra calls this as rsh. A host with a file in the folder is down, hangs, or has another hostname.
 RSH = """#!/bin/sh
 host=$1
 shift
 [ -e {folder}/down-$host ] && echo "connect to host $host: No route to host" >&2 && exit 255
 [ -e {folder}/hung-$host ] && exec sleep 600
-exec ip netns exec {prefix}$host unshare --uts sh -c "hostname $host; exec $*"
+name=$(cat {folder}/name-$host 2>/dev/null || echo $host)
+exec ip netns exec {prefix}$host unshare --uts sh -c "hostname $name; exec $*"
 """
 
 

@@ -84,10 +84,12 @@ def test_a_launcher_that_starts_nothing_blames_no_host(cluster):
         cluster.hopscope.write(f"down-{host}", "")
     ran = cluster.run(faulty())
     assert (ran.status, ran.findings("endpoint.unreachable")) == (3, [])
-    assert "no host could be started" in ran.run()["reason"]
+    assert "no host could be started: connect to host n1: No route" in ran.run()["reason"]
+    assert ran.seconds < 30  # Hydra itself would wait for ever, and the start-up timeout is a minute
 
 
-def test_a_host_that_is_lost_in_mid_run(cluster):
+@pytest.mark.parametrize("launches", [1, 2])
+def test_a_host_that_is_lost_in_mid_run(cluster, launches):
     cluster.throttle("n4", "200mbit")  # so that the run lasts
 
     def probes():
@@ -101,7 +103,8 @@ def test_a_host_that_is_lost_in_mid_run(cluster):
 
     thread = threading.Thread(target=freeze)
     thread.start()
-    ran = cluster.run({**ALL_PAIRS, "startup_timeout": "5s", "timeout": "8s", "shutdown_timeout": "2s"})
+    limits = {"startup_timeout": "5s", "timeout": "8s", "shutdown_timeout": "2s"}
+    ran = cluster.run({**ALL_PAIRS, **limits, "launches": launches})
     thread.join()
     assert ran.findings("endpoint.unreachable")[0]["at"]["hosts"] == ["n4"]
     assert len(ran.figures("mpi_net", metric="bandwidth", load="concurrent")) == 12
@@ -149,3 +152,27 @@ def test_a_host_that_lags_its_fleet_is_measured_again_alone(cluster):
     assert ran.status == 1
     assert ran.run("faulty [recheck]")["hosts"] == ["n4"]
     assert "Failed nodes: n4" in ran.out
+
+
+def test_hosts_go_by_their_listed_names(cluster):
+    for host in cluster.hosts:
+        cluster.hopscope.write(f"name-{host}", f"node.rack{host[1:]}")
+    slow = faulty("slow", params={"host": "node.rack2"}, expect={"within": "50%", "of": "fleet"})
+    site = '[node_type.big]\nmatch.hosts = "n[1-4]"\n[node_type.other]\nplugins = ["mpi_net"]\n'
+    ran = cluster.run(slow, ALL_PAIRS, site=site)
+    assert "Failed nodes: n2\n" in ran.out
+    assert {m["at"]["src"] for m in ran.figures("mpi_net")} == set(cluster.hosts)
+    assert {host["name"]: host["hostname"] for host in ran.result["hosts"]}["n3"] == "node.rack3"
+
+
+def test_one_host_under_two_names_is_no_fleet(cluster):
+    cluster.hopscope.write("name-n3", "n2")
+    ran = cluster.run(faulty())
+    assert ran.status == 3
+    assert "n2 and n3 have the same hostname" in ran.run()["reason"]
+
+
+def test_a_short_budget_blames_no_host(cluster):
+    cluster.hopscope.write("hung-n2", "")
+    ran = cluster.run(faulty(), head='budget = "6s"\n')
+    assert (ran.status, ran.findings("endpoint.unreachable")) == (3, [])

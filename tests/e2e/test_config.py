@@ -128,3 +128,23 @@ def test_it_refuses_to_be_one_of_several_tasks(hopscope):
     ran = hopscope.run(faulty(), env={"SLURM_STEP_NUM_TASKS": "2"})
     assert ran.status == 2
     assert "salloc -N2 hopscope run" in ran.err
+
+
+def test_shipped_descriptions_go_by_name(hopscope):
+    assert "mpi_shm" in hopscope("run", "size-step", "--dry-run").out
+    assert "did you mean 'size-step'" in hopscope("run", "size-stepp").err
+    assert "type: hopscope run quick" in hopscope("run", "configs/quick.toml").err
+
+
+def test_a_key_can_be_set_for_every_run(hopscope):
+    ran = hopscope.run({"plugin": "faulty"}, {"plugin": "syscall"}, args=["--set", "*.launches=2"])
+    assert [run["settings"]["launches"] for run in ran.result["runs"]] == [2, 2]
+
+
+@pytest.mark.parametrize(("sizes", "said"), [("16..64MiB", "give both ends"), ("1MiB-4MiB", '"1MiB..4MiB"')])
+def test_an_unclear_range_is_refused(hopscope, sizes, said):
+    assert said in hopscope.run({"plugin": "memset", "params": {"sizes": sizes}}).err
+
+
+def test_a_result_is_not_written_under_a_reports_name(hopscope):
+    assert "hopscope report result.json -o x.html" in hopscope("run", "quick", "-o", "x.html").err

@@ -1,10 +1,11 @@
 """Plugins built outside the tree, against an installed and then moved hopscope."""
 
 import os
+import re
 import shutil
 
 import pytest
-from support import BUILD, PLUGINS, ROOT, TEST_PLUGINS, Hopscope, needs_mpi, needs_root, sh
+from support import BUILD, PLUGINS, ROOT, TEST_PLUGINS, Hopscope, faulty, needs_mpi, needs_root, sh
 
 FROZEN = ROOT / "tests/abi/v1"
 EXPORT_ONE = f"-Wl,--version-script={ROOT}/sdk/cmake/plugin.map"
@@ -50,6 +51,9 @@ def test_an_example_builds_and_runs_as_the_manual_says(prefix, tmp_path, plugins
     shutil.copytree(prefix / "share/hopscope/examples" / name, tmp_path / "source")
     sh("cmake", "-S", tmp_path / "source", "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
     sh("cmake", "--build", tmp_path / "build")
+    # An empty entry would have libraries loaded from the current directory.
+    (search_path,) = re.findall(r"R(?:UN)?PATH.*\[(.*)\]", sh("readelf", "-d", tmp_path / f"build/{name}.so"))
+    assert "" not in search_path.split(":")
     installed = Hopscope(tmp_path, prefix / "bin/hopscope")
     assert installed("plugins", "--check", tmp_path / f"build/{name}.so").status == 0
     shutil.copy(tmp_path / f"build/{name}.so", plugins)
@@ -164,6 +168,7 @@ def test_an_outdated_manifest_is_not_trusted(hopscope, plugins):
     shutil.copy(TEST_PLUGINS / "syscall.json", plugins)
     shutil.copy(TEST_PLUGINS / "memset.so", plugins / "syscall.so")
     assert "does not match the manifest" in run_from(hopscope, plugins, "syscall").run()["reason"]
+    assert "does not match the manifest" in hopscope("plugins", "--plugin-dir", plugins).out
 
 
 def test_plugins_are_not_loaded_from_the_current_directory(hopscope):
@@ -184,3 +189,44 @@ def test_root_refuses_what_others_can_write(hopscope, plugins, what, how):
     ran = hopscope("run", config, "--plugin-dir", plugins, "--site", paths["site"])
     assert ran.status == 2
     assert f"other users can write {paths[what]};" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ("silent", "test spin reported nothing and did not skip"),
+        ("no_work", "`work` is not above zero"),
+        ("no_iterations", "does not grow with `iterations`"),
+        ("narrow", "parameter duration does not fit the integer type"),
+    ],
+)
+def test_a_mistake_in_a_plugin_is_named_and_never_passes(hopscope, fault, said):
+    ran = hopscope.run(faulty(fault), {"plugin": "syscall"})
+    assert ran.status == 3
+    assert said in ran.text
+    checked = hopscope("plugins", "--check", TEST_PLUGINS / "faulty.so", "--set", f"fault={fault}")
+    assert checked.status == 1
+    assert said in checked.text
+
+
+def test_points_and_endpoints_stay_distinct(hopscope):
+    twice = hopscope.run(faulty("twice", launches=2)).figures(stage="before")
+    assert [(m["at"].get("duplicate"), len(m["stats"]["launches"])) for m in twice] == [(None, 2), (1, 2)]
+    assert hopscope.run(faulty("numbered")).figures(src="0", dst="1")
+
+
+@pytest.mark.parametrize("fault", ["print", "crash"])
+def test_what_a_plugin_prints_can_be_seen(hopscope, fault):
+    assert "a word from the plugin" in hopscope.run(faulty(fault), args=["--all"]).out
+
+
+@needs_mpi
+def test_mistakes_with_mpi_are_named(hopscope):
+    assert "Invalid rank" in hopscope.run(faulty("mpi_error", "faulty_mpi")).run()["reason"]
+    alone = hopscope.run(faulty("skip", "faulty_mpi", timeout="5s", shutdown_timeout="1s"))
+    assert "which all ranks or none must do" in alone.run()["reason"]
+
+
+def test_data_counts_as_checked_only_if_the_plugin_checks_it(hopscope):
+    assert "the data that was moved" in hopscope.run({"plugin": "memset", "params": {"sizes": 4096}}).text
+    assert "the data that was moved" not in hopscope.run(faulty()).text

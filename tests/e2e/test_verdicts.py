@@ -5,7 +5,7 @@ import socket
 import subprocess
 
 import pytest
-from support import ROOT, TEST_PLUGINS, faulty, needs_two_cpus
+from support import ROOT, TEST_PLUGINS, faulty, needs_two_cpus, toml_runs
 
 HOST = socket.gethostname().split(".")[0]
 LIMIT = {"test": "spin", "at": {"stage": "before"}, "max": "60us"}
@@ -116,10 +116,11 @@ def test_the_prolog_and_nhc_drain_only_for_a_fault(hopscope, status, drains):
     stand_in.chmod(0o755)
     prolog = (ROOT / "configs/slurm/prolog.sh").read_text().replace("/usr/local/bin/hopscope", str(stand_in))
     assert subprocess.run(["sh", "-c", prolog.replace("logger ", "true ")], check=False).returncode == int(drains)
-    nhc = f'die() {{ echo "$2"; }}; . {ROOT}/configs/slurm/hopscope.nhc; check_hopscope health.toml'
-    environment = {"PATH": f"{hopscope.folder}:{os.environ['PATH']}"}
+    nhc = f'die() {{ echo "$2"; }}; logger() {{ echo "$4" >&2; }}; . {ROOT}/configs/slurm/hopscope.nhc; check_hopscope x'
+    environment = {"PATH": os.environ["PATH"], "HOPSCOPE": str(stand_in)}
     done = subprocess.run(["bash", "-c", nhc], env=environment, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == ((1, "hopscope: the verdict\n") if drains else (0, ""))
+    assert done.stderr == ("the verdict\n" if status else "")
 
 
 def test_a_limit_for_a_type_that_no_host_can_have_never_passes(hopscope):
@@ -131,3 +132,49 @@ def test_a_limit_for_a_type_that_no_host_can_have_never_passes(hopscope):
     assert with_site(hopscope, "[node_type.old]\n", faulty(expect=limit)).status == 0
     assert with_site(hopscope, "[node_type.new]\n", faulty(expect=limit)).alarms == ["expectation.unmeasured"]
     assert hopscope.run(faulty(expect=limit)).status == 3
+
+
+@pytest.mark.parametrize(
+    ("site", "said"),
+    [
+        ('[node_type.a]\n[[node_type.a.expect]]\nrun = "Spinner"\nmax = "1us"\n', "did you mean 'spinner'"),
+        ('[node_type.a]\n[[node_type.a.expect]]\nrun = "faulty"\nmax = "1us"\n', "did you mean 'spinner'"),
+        ('[node_type.a]\nmatch.hosts = "*"\n[[node_type.aa.expect]]\nrun = "spinner"\n', "no [node_type.aa]"),
+    ],
+)
+def test_a_misspelt_site_limit_is_not_dropped(hopscope, site, said):
+    ran = with_site(hopscope, site, faulty(name="spinner"))
+    assert ran.status == 2
+    assert said in ran.err
+
+
+def test_a_site_limit_may_be_for_another_description(hopscope):
+    site = '[node_type.a]\n[[node_type.a.expect]]\nrun = "memory"\nmin = "1GB/s"\n'
+    assert with_site(hopscope, site, faulty()).status == 0
+    assert "not here: " in with_site(hopscope, site, faulty(), args=["--dry-run"]).out
+
+
+def test_the_known_good_result_is_never_overwritten(hopscope):
+    hopscope.run(faulty())
+    config = hopscope.write("later.toml", toml_runs(faulty(expect={"within": "30%", "of": "result.json"})))
+    ran = hopscope("run", config, "--plugin-dir", TEST_PLUGINS, "-o", "result.json")
+    assert ran.status == 2
+    assert "is an input too" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("limit", "said"),
+    [
+        ({"metric": "temperatur", "max": 80}, "did you mean 'temperature'"),
+        ({"metric": "temperature", "max": "80 degF"}, "which is in degC"),
+        ({"metric": "latency", "max": "1GB/s"}, "which is in s"),
+    ],
+)
+def test_a_limit_must_fit_its_metric(hopscope, limit, said):
+    assert said in hopscope.run(faulty(expect=limit)).err
+
+
+def test_slurms_name_for_a_node_is_its_name(hopscope):
+    site = hopscope.write("site.toml", '[node_type.gpu]\nmatch.hosts = "gpu[1-9]"\nhardware.gpus = 99\n')
+    ran = hopscope.run(faulty(), args=["--site", site], env={"SLURMD_NODENAME": "gpu7"})
+    assert "Failed nodes: gpu7" in ran.out

@@ -55,7 +55,17 @@ void spin(const Probe& probe, const char* stage) {
 }
 
 void misbehave(const Probe& probe) {
+  if (told(probe, "print") || told(probe, "crash")) std::puts("a word from the plugin");
   if (told(probe, "crash")) std::raise(SIGSEGV);
+  if (told(probe, "twice")) spin(probe, "before");
+  if (told(probe, "numbered")) probe.report({.metric = "latency", .at = {{"src", 0}, {"dst", 1}}}, {{1e-6}});
+  if (told(probe, "no_work")) probe.report({.metric = "latency", .work = 0}, {{1e-6}});
+  if (told(probe, "no_iterations"))
+    probe.report({.metric = "latency"}, probe.sample({[](uint64_t) { return 1e-6; }}));
+  if (told(probe, "narrow")) std::printf("%d\n", probe.get<int>("duration"));
+#ifdef WITH_MPI
+  if (told(probe, "mpi_error")) MPI_Send(nullptr, 0, MPI_BYTE, 99, 0, MPI_COMM_WORLD);
+#endif
   if (told(probe, "exit")) _exit(0);
   if (told(probe, "throw")) throw std::runtime_error("told to throw");
   if (told(probe, "skip")) throw hopscope::Skip("told to skip");
@@ -78,6 +88,7 @@ void misbehave(const Probe& probe) {
 }
 
 void test(Probe& probe) {
+  if (told(probe, "silent")) return;
   spin(probe, "before");
 #ifdef WITH_MPI
   MPI_Barrier(MPI_COMM_WORLD);
@@ -102,7 +113,8 @@ hopscope::Plugin declaration() {
           .tests = {{"spin", "Takes a known time", test}},
           .params = {{"fault", HS_PARAM_TEXT, "none", "What to do", false, nullptr, nullptr,
                       "none,crash,exit,throw,skip,nan,undeclared_metric,hang,ignore_term,daemon,unkillable,"
-                      "flood,flood_records,hang_start,hang_stop,slow,slow_once,own_finding"},
+                      "flood,flood_records,hang_start,hang_stop,slow,slow_once,own_finding,"
+                      "print,twice,numbered,no_work,no_iterations,narrow,mpi_error,silent"},
                      {"rank", HS_PARAM_INTEGER, "0", "Which rank does it"},
                      {"host", HS_PARAM_TEXT, "any", "Which host does it"},
                      {"duration", HS_PARAM_DURATION, "20us", "Of one operation"},

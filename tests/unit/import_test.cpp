@@ -5,6 +5,7 @@
 #include "samples.hpp"
 
 #include <gtest/gtest.h>
+#include <functional>
 
 namespace hopscope {
 namespace {
@@ -66,6 +67,41 @@ TEST(Paste, QuotesTagsColoursAndSpacingChangeNothing) {
     }
     EXPECT_EQ(values(read(replaced(replaced(text, "  ", " "), " ", "\xC2\xA0"))), values(read(text))) << text;
   }
+}
+
+TEST(Paste, APrefixOfAnyFormChangesNothing) {
+  for (const std::string text : {kOsu, kImb, kStream, kCudaSample, kNvbandwidth}) {
+    for (const char* form :
+         {"2027-01-04T10:00:{:02}.5Z ", "[10:00:{:02}] ",
+          "Jan  4 10:00:{:02} n1 job[77]: ", "gpu01: ", "bench-1  | ", "{:6}\t", "# ", "log.txt:{}:"}) {
+      std::string prefixed = "Here it is:\n";
+      int number = 0;
+      for (const std::string& line : split(text, "\r\n"))
+        prefixed += fmt::format(fmt::runtime(form), ++number) + line + "\n";
+      EXPECT_EQ(values(read(prefixed)), values(read(text))) << prefixed;
+      EXPECT_EQ(ids(read(prefixed)), ids(read(text))) << prefixed;
+    }
+  }
+}
+
+TEST(Paste, MarkupAndRemarksChangeNothing) {
+  const std::string table = "# OSU MPI Latency Test\n# Size Latency (us)\n1 0.20\n2 9.21\n4 0.22\n";
+  for (const std::string& text :
+       {replaced(table, "\n", "<br>\n"), "[code]" + replaced(table, "0.22", "0.22[/code]"),
+        replaced(table, "9.21", "9.21   <-- slow!"), "My output: " + table})
+    EXPECT_EQ(values(read(text)), values(read(table))) << text;
+}
+
+TEST(Paste, TheMixedLinesOfPdshAreAFleet) {
+  std::string text;
+  for (const std::string& line : split(kStream, "\n")) {
+    for (int host = 1; host <= 6; ++host)
+      text += fmt::format("n{}: {}\n", host,
+                          host == 4 && line.starts_with("Triad") ? "Triad: 900.0 0.5 0.5 0.5" : line);
+  }
+  const Result result = read(text);
+  ASSERT_EQ(ids(result), Strings{"endpoint.slow"});
+  EXPECT_EQ(result.findings[0].at.text("endpoint"), "n4");
 }
 
 TEST(Paste, SeveralToolsWithProseBetween) {
@@ -134,6 +170,27 @@ TEST(CudaSample, ReadsRunFromColumnToRowAndCpuMatricesAreNoFigures) {
   EXPECT_EQ(values(result).size(), 12U);
 }
 
+std::string direct_rates(const std::function<double(int, int)>& rate) {
+  std::string text = "Unidirectional P2P=Enabled Bandwidth (P2P Writes) Matrix (GB/s)\nD\\D 0 1 2 3\n";
+  for (int row = 0; row < 4; ++row) {
+    text += std::to_string(row);
+    for (int column = 0; column < 4; ++column)
+      text += fmt::format(" {:.2f}", row == column ? 700 : rate(row, column));
+    text += "\n";
+  }
+  return text;
+}
+
+TEST(CudaSample, BrokenPeerAccessShowsWithoutStagedFigures) {
+  const auto is_broken = [](const std::function<double(int, int)>& rate) {
+    return has(ids(read(direct_rates(rate))), "p2p.broken");
+  };
+  EXPECT_TRUE(is_broken([](int a, int b) { return a / 2 == b / 2 ? 1.5 : 19; }));
+  EXPECT_TRUE(is_broken([](int, int) { return 0.02; }));
+  EXPECT_FALSE(is_broken([](int a, int b) { return a / 2 == b / 2 ? 250 : 19; }));    // NVLink in pairs
+  EXPECT_FALSE(is_broken([](int a, int b) { return a == 2 || b == 2 ? 1.5 : 19; }));  // one narrow link
+}
+
 TEST(Lspci, ConfirmsOrRulesOutAcsAndShowsANarrowLink) {
   EXPECT_EQ(read(kCudaSample).findings.front().confidence, Confidence::likely);
   const Result result = read(std::string(kCudaSample) + kTopology + kLspci);
@@ -166,6 +223,40 @@ TEST(Csv, AsSpreadsheetsSaveIt) {
         "| Size [B] | Time |\n|---|---|\n| 1 024 | 2.5 us |\n", "#bytes;t/us\n1.024;2,5E+00\n"}) {
     EXPECT_DOUBLE_EQ(figure(read(text), "latency", {{"bytes", 1024}}).value, 2.5e-6) << text;
   }
+}
+
+// A sweep whose time triples from 32 MiB on, with each row made by `format` from its number, MiB and ms.
+std::string sweep(const std::string& header, const char* format, int trials = 1) {
+  std::string text = header + "\n";
+  for (int row = 0; row < 8 * trials; ++row) {
+    const int mebibytes = 2 << (row / trials);
+    const double time_ms = mebibytes * (mebibytes < 32 ? 0.1 : 0.3) * (row % trials == 1 ? 5 : 1);
+    text += fmt::format(fmt::runtime(format), row, mebibytes, time_ms, mebibytes << 17, row % trials) + "\n";
+  }
+  return text;
+}
+
+TEST(Csv, AStepShowsWhateverElseTheTableHolds) {
+  for (const std::string& text :
+       {sweep("id,size (MiB),time (ms)", "r{0},{1},{2:.2f}"),
+        sweep("count,size (MiB),time (ms),ratio", "{3},{1},{2:.2f},{2:.3f}"),
+        sweep("size (MiB),size (KiB),time (ms)", "{1},{1}000,{2:.2f}"),
+        sweep("trial,size (MiB),time (ms)", "{4},{1},{2:.2f}", 3),
+        sweep("size (MiB),max (ms),mean (ms)", "{1},{0}99.00,{2:.2f}"),
+        sweep("doubles,time (ms)", "{3},{2:.2f}"), sweep("elements,time (ms)", "{3},{2:.2f}"),
+        sweep("| size (MiB) | time (ms) |", "| {1} | **{2:.2f}** |"),
+        sweep("Message size (MiB)   Time (ms)", "{1:18} {2:11.2f}")}) {
+    const Result result = read(text, {"element=8B"});
+    ASSERT_EQ(ids(result), Strings{"size.step"}) << text;
+    EXPECT_EQ(result.findings[0].severity, Severity::warning) << text;
+    EXPECT_EQ(result.findings[0].at.integer("bytes"), 32 << 20) << text;
+  }
+}
+
+TEST(Csv, ElementsOfUnknownSizeAreNotJudged) {
+  const Result result = read(sweep("elements,time (ms)", "{3},{2:.2f}"));
+  EXPECT_TRUE(contains(result.notes.at(0), "--assume element="));
+  EXPECT_EQ(result.checked, Strings{});
 }
 
 TEST(Csv, NothingIsGuessed) {

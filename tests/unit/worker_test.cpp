@@ -1,4 +1,5 @@
 #include "common/statistics.hpp"
+#include "protocol/node_type.hpp"
 #include "worker/limits.hpp"
 #include "worker/sampler.hpp"
 
@@ -80,6 +81,21 @@ TEST(Sampler, ItsIntervalCoversTheTrueMedianOfSkewedSamples) {
     EXPECT_GT(covered, 0.93 * kPoints) << scale;
     EXPECT_LT(covered, 0.985 * kPoints) << scale;
   }
+}
+
+TEST(NodeType, MatchesNamesAsSitesWriteThem) {
+  const auto matches = [](const char* pattern, const Object& host) {
+    return node_type_of(host, {Object{{"name", "a"}, {"match", Object{{"hosts", pattern}}}}}).problem.empty();
+  };
+  const Object with_domain{{"name", "N1"}, {"hostname", "N1.cpu.example"}};
+  for (const char* pattern : {"n[1-4]", "n*", "*.cpu.example", "n1.cpu.example"})
+    EXPECT_TRUE(matches(pattern, with_domain)) << pattern;
+  for (const char* pattern : {"n2", "*.gpu.example", "n[1-4].gpu.example"})
+    EXPECT_FALSE(matches(pattern, with_domain)) << pattern;
+  EXPECT_TRUE(matches("n[1-4].cpu.example", {{"name", "n1"}}));
+  EXPECT_FALSE(matches("*.gpu.example", {{"name", "login1"}}));
+  EXPECT_FALSE(matches("10.0.0.[1-2]", {{"name", "10.0.0.3"}}));
+  EXPECT_TRUE(matches("n1", {{"name", "n1"}, {"hostname", "ip-17"}}));
 }
 
 Path make_root(const std::string& name, const std::vector<std::pair<std::string, std::string>>& files) {

@@ -17,7 +17,8 @@ const Run* recheck_of(const Result& result, const Run& run) {
 
 std::string in_words(const Miss& miss, double value) {
   const Measurement& m = *miss.figure;
-  return fmt::format("{} {} is {} the limit of {}", describe(m, m.at.only({"src", "dst", "bytes", "ranks"})),
+  return fmt::format("{} {} is {} the limit of {}",
+                     describe(m, m.at.without({"host", "path", "buffers", "load", "link_class"})),
                      human(value, m.unit), m.value < miss.bound ? "below" : "above",
                      human(miss.bound, m.unit));
 }
@@ -57,7 +58,7 @@ class RunVerdict {
       findings.push_back({.id = "expectation.missed",
                           .severity = Severity::critical,
                           .confidence = Confidence::confirmed,
-                          .summary = finding.summary +
+                          .summary = "In run " + run_.name + ", " + finding.summary +
                                      (count > 1 ? fmt::format(", and {} more like it", count - 1) : "") +
                                      on_hosts(result_, finding) + ".",
                           .normal = "The limit is set at " + origin + ".",

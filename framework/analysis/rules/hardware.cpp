@@ -7,8 +7,8 @@ namespace hopscope {
 namespace {
 
 // Firmware and the kernel keep a few percent of the memory out of MemTotal. A lost module is more.
-constexpr double kLeastMemoryShare = 0.95;
-constexpr double kReservedBytes = 0x1p30;
+constexpr double kLeastMemoryShare = 0.96;
+constexpr double kReservedBytes = 0x1p29;
 
 // A GPU that has fallen off the bus is still listed on it, but CUDA no longer offers it.
 std::optional<int64_t> gpus_offered(const Result& result, const std::string& host) {

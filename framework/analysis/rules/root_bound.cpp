@@ -82,7 +82,7 @@ Diagnosis root_bound(const Result& result) {
                     "Both copy more, so they lose with large blocks."}},
         .at = worst->at,
         .run = run->name};
-    if (const auto mean_s = worst->details.number("mean_over_ranks_s"); mean_s > 0) {
+    if (const auto mean_s = worst->details.number("mean_over_ranks_s"); mean_s > 0 && is_plausible(*mean_s)) {
       finding.evidence.push_back(
           fmt::format("The mean over ranks, which OSU prints, is {}: it hides the root's time, {} as long.",
                       human_time(*mean_s), times(worst->value / *mean_s)));

@@ -20,7 +20,7 @@ Diagnosis unreachable(const Result& result) {
       .id = "endpoint.unreachable",
       .severity = Severity::critical,
       .confidence = Confidence::confirmed,
-      .summary = compress_hosts(hosts) + " could not be started, and the runs went on without.",
+      .summary = compress_hosts(hosts) + " could not be started.",
       .evidence = evidence,
       .causes = {{"host_down", "The host is down, hung or cut off.",
                   fmt::format("ssh {0} true; sinfo -n {0}", shell_word(hosts.front())),

@@ -220,7 +220,8 @@ enum {
 enum {
   /* Its ranks form one MPI job across all hosts; it calls MPI_Init and MPI_Finalize itself. The
    * variables HOPSCOPE_RANKS and HOPSCOPE_HOSTS hold the counts that were launched. A plugin
-   * without this flag runs as one process on each host. */
+   * without this flag runs as one process on each host. For any plugin, HOPSCOPE_HOST holds the
+   * name that results know this host by. */
   HS_PLUGIN_MPI = 1,
   HS_PLUGIN_PER_NODE = 2, /* with HS_PLUGIN_MPI: each host gets an MPI job of its own */
   HS_PLUGIN_SIMULATED = 4 /* its figures come from a model, and are labelled so */
