@@ -41,7 +41,8 @@ def test_fresh_buffers_fault_from_32_mib_on(hopscope):
 
 
 def test_the_eager_limit_is_found_and_moved(hopscope):
-    ran = hopscope.run(shm(sizes="1KiB..1MiB"), args=["--investigate"])
+    # The default limit, 8 KiB, makes no step while a hypervisor keeps the two cores under different caches.
+    ran = hopscope.run(shm(sizes="16B..64KiB"), args=["--investigate"], env={"UCX_RNDV_THRESH": "256"})
     step = step_caused_by(ran, "protocol_switch")
     assert step["severity"] == "info"
     assert "UCX_RNDV_THRESH=" in step["advice"]

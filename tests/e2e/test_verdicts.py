@@ -55,7 +55,8 @@ def test_what_was_not_tested_is_never_a_pass(hopscope, run):
 
 
 def test_a_skipped_run_that_is_not_required_is_fine_unless_it_is_all(hopscope):
-    skipped = {"plugin": "gpu_double", "env": {"CUDA_VISIBLE_DEVICES": "0"}, "params": {"tests": "peer"}}
+    one_gpu = {"CUDA_VISIBLE_DEVICES": "0", "GPU_DOUBLE_PCI": ",".join(f"0000:0{i}:00.0" for i in range(8))}
+    skipped = {"plugin": "gpu_double", "env": one_gpu, "params": {"tests": "peer"}}
     assert hopscope.run(skipped, {"plugin": "syscall"}).status == 0
     assert hopscope.run(skipped).status == 3
 
