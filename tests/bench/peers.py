@@ -5,6 +5,7 @@ import argparse
 import sys
 from pathlib import Path
 
+import features
 import gpu
 import host
 import memory
@@ -22,6 +23,7 @@ COMPARISONS = {
     "overhead": host.overhead,
     "large-result": host.large_result,
     "verdicts": host.verdicts,
+    "features": features.time_all,
 }
 
 

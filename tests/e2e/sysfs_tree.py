@@ -1,5 +1,6 @@
 """Writes a server's sysfs in the kernel's layout. The PCI tree is that of a real DGX-2, as the hwloc project
-recorded it (tests/hwloc/xml/nvidiaDGX2.xml), less most NVSwitches. CPUs, ACS bits, IOMMU and link states are made up."""
+recorded it (tests/hwloc/xml/nvidiaDGX2.xml), less most NVSwitches. CPUs, ACS bits, IOMMU and link states are
+made up."""
 
 import struct
 

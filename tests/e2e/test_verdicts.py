@@ -117,7 +117,9 @@ def test_the_prolog_and_nhc_drain_only_for_a_fault(hopscope, status, drains):
     stand_in.chmod(0o755)
     prolog = (ROOT / "configs/slurm/prolog.sh").read_text().replace("/usr/local/bin/hopscope", str(stand_in))
     assert subprocess.run(["sh", "-c", prolog.replace("logger ", "true ")], check=False).returncode == int(drains)
-    nhc = f'die() {{ echo "$2"; }}; logger() {{ echo "$4" >&2; }}; . {ROOT}/configs/slurm/hopscope.nhc; check_hopscope x'
+    nhc = (
+        f'die() {{ echo "$2"; }}; logger() {{ echo "$4" >&2; }}; . {ROOT}/configs/slurm/hopscope.nhc; check_hopscope x'
+    )
     environment = {"PATH": os.environ["PATH"], "HOPSCOPE": str(stand_in)}
     done = subprocess.run(["bash", "-c", nhc], env=environment, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == ((1, "hopscope: the verdict\n") if drains else (0, ""))
