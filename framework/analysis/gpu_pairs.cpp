@@ -42,10 +42,12 @@ constexpr double kSlowLink = 3.3e9;
 // A narrow link slows all of a GPU's pairs, so a pair is only to blame if both its GPUs do far better
 // with others over PCIe.
 void judge_unstaged(std::vector<GpuPair>& pairs) {
+  constexpr double kMayBeNvlink = 40e9;
   std::map<std::string, double> best;
   for (const GpuPair& pair : pairs) {
-    if (pair.link_class.starts_with("NV")) continue;
-    for (const std::string& gpu : pair.link) best[gpu] = std::max(best[gpu], pair.rate[1].value_or(0));
+    const double rate = pair.rate[1].value_or(0);
+    if (pair.is_nvlink() || (pair.link_class.empty() && rate > kMayBeNvlink)) continue;
+    for (const std::string& gpu : pair.link) best[gpu] = std::max(best[gpu], rate);
   }
   for (GpuPair& pair : pairs) {
     if (pair.rate[0] || !pair.rate[1]) continue;
@@ -122,7 +124,11 @@ std::vector<GpuNode> gpu_nodes(const Result& result) {
     for (const auto& [host, pairs] : hosts) {
       GpuNode& node = nodes.emplace_back(GpuNode{run, host, {}});
       for (const auto& [link, pair] : pairs) node.pairs.push_back(pair);
-      if (largest_bytes == 0 || largest_bytes >= 0x1p20) judge_unstaged(node.pairs);
+      for (GpuPair& pair : node.pairs) {
+        if (!pair.rate[0] && !pair.rate[1]) pair.rate = pair.two_way_rate;
+      }
+      node.at_full_rate = largest_bytes == 0 || largest_bytes >= 0x1p24;
+      if (node.at_full_rate) judge_unstaged(node.pairs);
     }
   }
   return nodes;

@@ -14,7 +14,8 @@ struct GpuPair {
   std::optional<bool> capable = {};
   std::string acs_redirect = {};  // "on", "off", or else unknown
   std::string acs_bridges = {};
-  // Indexed by whether peer access was on. Rates are per direction.
+  // Indexed by whether peer access was on. Rates are per direction; `rate` is the two-way one if that is all
+  // there is.
   std::array<std::optional<double>, 2> rate = {};
   std::array<std::optional<double>, 2> two_way_rate = {};
   std::array<std::optional<double>, 2> latency_s = {};
@@ -23,6 +24,7 @@ struct GpuPair {
   // For want of a staged rate: the direct one is far below what the two GPUs do otherwise.
   bool implausibly_slow = false;
 
+  [[nodiscard]] bool is_nvlink() const { return link_class.starts_with("NV"); }
   // Whether copies go through the host even with peer access asked for.
   [[nodiscard]] bool is_staged() const;
   // Peer access is claimed, but unusable.
@@ -33,6 +35,7 @@ struct GpuNode {
   const Run* run;
   std::string host;
   std::vector<GpuPair> pairs;
+  bool at_full_rate = false;  // its copies are large enough to fill any link
 };
 
 std::vector<GpuNode> gpu_nodes(const Result& result);

@@ -47,29 +47,39 @@ class Survey {
   }
 
   LagSurvey run() {
-    std::map<std::string, std::vector<std::pair<const Run*, const Measurement*>>> fleets;
     for (const Run* run : timed_subjects(result_)) {
       Figures links;
       for (const Measurement& m : run->measurements) {
         if (!is_telling(m)) continue;
         if (m.at.has("src") && is_judged(*run, m)) links.push_back(&m);
-        // Each node may have a run of its own: from its own file, or its own lines of a paste.
-        const std::string& host = host_of(*run, m.at);
-        if (!host.empty() && (result_.hosts.size() > 1 || run->source == Source::imported) &&
-            m.unit == "B/s" && m.at.text("path") != "peer") {
-          fleets[(run->source == Source::imported && run->hosts.size() == 1 ? run->plugin
-                                                                            : original_name(*run)) +
-                 kind_of_host_[host] + point_key(m, {"host"})]
-              .emplace_back(run, &m);
-        }
+        if (m.at.text("path") != "peer") enlist(*run, m, {"host"});
       }
       judge_links(*run, links);
+      enlist_peer_links(*run, links);
     }
-    for (const auto& [key, fleet] : fleets) judge_fleet(fleet);
+    for (const auto& [key, fleet] : fleets_) judge_fleet(fleet);
     return survey_;
   }
 
  private:
+  // Puts a host's figure beside the same one of other hosts, which may each have a run of their own.
+  void enlist(const Run& run, const Measurement& m, std::initializer_list<std::string_view> varying) {
+    const std::string& host = host_of(run, m.at);
+    const bool pasted = run.source == Source::imported;
+    if (host.empty() || (!pasted && (result_.hosts.size() < 2 || m.unit != "B/s"))) return;
+    const std::string name = pasted && run.hosts.size() == 1 ? run.plugin : original_name(run);
+    fleets_[name + kind_of_host_[host] + point_key(m, varying)].emplace_back(&run, &m);
+  }
+
+  // A single slow link is found within its host, so a host is judged by its median one.
+  void enlist_peer_links(const Run& run, Figures links) {
+    std::erase_if(links, [](const Measurement* m) { return m->at.text("path") != "peer"; });
+    for (Figures& alike : group_by(links, {"src", "dst"})) {
+      std::ranges::sort(alike, {}, &Measurement::value);
+      enlist(run, *alike[alike.size() / 2], {"host", "src", "dst"});
+    }
+  }
+
   // Staged copies are uneven on healthy machines, and so is the CUDA sample's diagonal.
   [[nodiscard]] bool is_judged(const Run& run, const Measurement& m) const {
     if (m.conventions.operation != Operation::gpu_copy && m.conventions.operation != Operation::gpu_access)
@@ -199,9 +209,10 @@ class Survey {
     // One empty memory channel of eight costs an eighth, and unbalances the rest. A pair of ranks
     // varies too much from launch to launch for that.
     Tolerance tolerance = tolerance_for(*fleet.front().second, sigmas_, true);
-    tolerance.link = fleet.front().second->conventions.operation == Operation::message ? std::log(2.0)
-                     : fleet.size() >= 8                                               ? std::log(1 / 0.88)
-                                                                                       : std::log(1 / 0.8);
+    if (fleet.front().second->higher_is_better)
+      tolerance.link = fleet.front().second->conventions.operation == Operation::message ? std::log(2.0)
+                       : fleet.size() >= 8                                               ? std::log(1 / 0.88)
+                                                                                         : std::log(1 / 0.8);
     for (const SlowEdge& slow : lagging_members(speeds, tolerance)) {
       const auto& [run, m] = fleet[slow.edge];
       survey_.lags.push_back({run, m, m->value, value_at(slow.usual, *m), host_of(*run, m->at)});
@@ -212,6 +223,7 @@ class Survey {
   double sigmas_;
   std::map<std::string, std::string> kind_of_host_;
   std::set<std::tuple<const Run*, std::string, Link>> explained_;  // by the rules for peer access
+  std::map<std::string, std::vector<std::pair<const Run*, const Measurement*>>> fleets_;
   LagSurvey survey_;
 };
 

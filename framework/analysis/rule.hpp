@@ -28,6 +28,7 @@ Diagnosis throttled(const Result& result);
 Diagnosis p2p_no_gain(const Result& result);
 Diagnosis shared_uplink(const Result& result);
 Diagnosis pcie_link(const Result& result);
+Diagnosis slow_everywhere(const Result& result);
 Diagnosis slow_links(const Result& result);
 Diagnosis root_bound(const Result& result);
 Diagnosis cliff(const Result& result);

@@ -35,13 +35,14 @@ std::vector<Figures> sweeps_of(const Run& run) {
   std::vector<Figures> sweeps;
   for (Figures& group : group_by(figures, {"bytes"})) {
     std::ranges::stable_sort(group, {}, [](const Measurement* m) { return bytes_of(*m); });
-    // A size that was measured several times counts by its middle figure.
+    // A size that was measured several times counts by its middle figure, or the faster of two.
     Figures sweep;
     for (auto first = group.begin(); first != group.end();) {
       const auto end = std::find_if(first, group.end(),
                                     [&](const Measurement* m) { return bytes_of(*m) != bytes_of(**first); });
-      std::sort(first, end, [](const Measurement* a, const Measurement* b) { return a->value < b->value; });
-      sweep.push_back(first[(end - first) / 2]);
+      std::sort(first, end,
+                [](const Measurement* a, const Measurement* b) { return time_of(*a) < time_of(*b); });
+      sweep.push_back(first[(end - first - 1) / 2]);
       first = end;
     }
     // Tools print one timing as a time and as a rate; the first tells all.

@@ -100,7 +100,12 @@ Object acs_between(const Run& lspci, const Gpus::value_type& a, const Gpus::valu
           {"acs_bridges", join(redirecting, ",")}};
 }
 
-void attach_lspci(const Run& lspci, Gpus gpus, Run& run) {
+Object link_of(const Object& device, const std::string& gpu) {
+  return device.without({"gpu"}).set("kind", "pcie_link").set("endpoint", gpu);
+}
+
+// Adds the addresses of the GPUs that it finds to `placed`.
+void attach_lspci(const Run& lspci, Gpus gpus, Run& run, std::set<std::string>& placed) {
   Strings listed;
   Strings redirecting;
   for (const Object& device : lspci.facts) {
@@ -118,8 +123,8 @@ void attach_lspci(const Run& lspci, Gpus gpus, Run& run) {
   for (const auto& gpu : gpus) {
     const auto device = std::ranges::find_if(
         lspci.facts, [&](const Object& fact) { return fact.flag("gpu") && fact.text("pci") == gpu.second; });
-    if (device != lspci.facts.end() && !has_links)
-      run.facts.push_back(device->without({"gpu"}).set("kind", "pcie_link").set("endpoint", gpu.first));
+    if (device != lspci.facts.end()) placed.insert(gpu.second);
+    if (device != lspci.facts.end() && !has_links) run.facts.push_back(link_of(*device, gpu.first));
     for (const auto& peer : gpus) {
       if (&gpu == &peer || gpu.second.empty() || peer.second.empty()) continue;
       if (Object link = acs_between(lspci, gpu, peer); !link.empty()) run.facts.push_back(std::move(link));
@@ -137,6 +142,7 @@ void attach_context(Result& result) {
         "A topology alone has no figures to judge. Give explain the output of p2pBandwidthLatencyTest or "
         "nvbandwidth with it, or measure: hopscope run gpu");
   }
+  std::set<std::string> placed;
   for (Run& run : result.runs) {
     const auto topologies = sources.of(run, "nvidia-smi topo");
     const auto listings = sources.of(run, "lspci");
@@ -145,7 +151,15 @@ void attach_context(Result& result) {
     const Gpus gpus = gpus_of(run);
     if (gpus.empty() || gpus.size() > kMostGpus) continue;
     for (const Run* topology : topologies) attach_topology(*topology, gpus, run, result.notes);
-    for (const Run* lspci : listings) attach_lspci(*lspci, gpus, run);
+    for (const Run* lspci : listings) attach_lspci(*lspci, gpus, run, placed);
+  }
+  // A GPU that no figure is known to be of still has its link.
+  for (Run& run : result.runs) {
+    if (run.plugin != "lspci" || !facts_of(run, "pcie_link").empty()) continue;
+    for (const Object& device : std::vector(run.facts)) {
+      if (device.flag("gpu") && !placed.contains(device.text("pci")))
+        run.facts.push_back(link_of(device, device.text("pci")));
+    }
   }
 }
 

@@ -21,8 +21,8 @@ constexpr size_t kMostRowsWithoutFigure = 50;
 
 bool is_blank(const Strings& cells) {
   return std::ranges::all_of(cells, [](const std::string& cell) {
-    return cell.find_first_not_of("-: ") == std::string::npos;
-  });  // also Markdown's rule
+    return cell.find_first_not_of("-:+= ") == std::string::npos;
+  });  // also a rule
 }
 
 bool is_missing(const std::string& cell) {
@@ -59,14 +59,18 @@ class Table {
 
   void read() {
     for (Row& row : rows_) {
-      if (row.cells.size() > columns_.size()) {
+      if (row.cells.size() == columns_.size() + 1 && split_number(row.cells.back()).first.empty() &&
+          columns_.back().role == Role::figure &&
+          !split_number(row.cells[columns_.size() - 1]).first.empty()) {
+        paste_.note(*row.line, fmt::format("the remark '{}' was left out", row.cells.back()));
+      } else if (row.cells.size() > columns_.size()) {
         refuse("{}: this row has {} cells and the header {}{}", paste_.where(*row.line), row.cells.size(),
                columns_.size(), separator_ == ',' ? "; numbers with commas need quotes" : "");
       }
       row.cells.resize(columns_.size());
     }
-    for (const std::string& remark :
-         settle_roles(columns_, cells_by_column(), paste_.assumptions().number("element")))
+    for (const std::string& remark : settle_roles(paste_.where(header_), columns_, cells_by_column(),
+                                                  paste_.assumptions().number("element")))
       paste_.note(header_, remark);
     for (size_t i = 0; i < columns_.size(); ++i)
       marks_.push_back(is_numeric(i) ? proven_mark(i) : std::nullopt);
@@ -111,6 +115,24 @@ class Table {
     return cells_of(paste_.lines[index].text, separator_);
   }
 
+  // After the header has come again: whether it heads another table, or just another page of this one.
+  [[nodiscard]] bool starts_over(size_t index) const {
+    while (index < paste_.lines.size() && is_blank(cells_of(paste_.lines[index].text, separator_))) ++index;
+    if (index == paste_.lines.size()) return false;
+    const Strings cells = cells_at(index);
+    constexpr size_t kMostLookedAt = 64;
+    return std::any_of(
+        rows_.begin(), rows_.begin() + static_cast<ptrdiff_t>(std::min(rows_.size(), kMostLookedAt)),
+        [&](const Row& row) {
+          for (size_t i = 0; i < std::min({columns_.size(), cells.size(), row.cells.size()}); ++i) {
+            if (columns_[i].role != Role::figure && columns_[i].role != Role::detail &&
+                cells[i] != row.cells[i])
+              return false;
+          }
+          return true;
+        });
+  }
+
   // A few odd lines do not end a table if a full row follows them.
   void read_rows(size_t first, const Strings& titles) {
     std::vector<const Line*> odd;
@@ -120,12 +142,14 @@ class Table {
          ++i) {
       const Line& line = paste_.lines[i];
       Strings cells = cells_at(i);
+      if (cells == titles && starts_over(i + 1)) return;
       if (is_blank(cells) || cells == titles || (line.text.starts_with('#') && !rows_.empty())) continue;
       const bool has_number = std::ranges::any_of(
           cells, [](const std::string& cell) { return !split_number(cell).first.empty(); });
       const bool is_row =
-          odd.empty() ? has_number && (cells.size() > 1 || contains(line.text, std::string(1, separator_)))
-                      : cells.size() == titles.size() && has_figure(cells);
+          odd.empty() && separator_ != ' '
+              ? has_number && (cells.size() > 1 || contains(line.text, std::string(1, separator_)))
+              : cells.size() == titles.size() && has_figure(cells);
       if (!is_row) {
         const auto is_title = [](const std::string& cell) { return read_column(cell).role == Role::figure; };
         if (!is_table_ || (cells.size() > 1 && std::ranges::any_of(cells, is_title)))

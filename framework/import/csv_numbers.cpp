@@ -19,7 +19,10 @@ std::pair<std::string, std::string> split_number(std::string_view cell) {
     while (digit_at(exponent)) end = ++exponent;
   }
   const size_t start = cell.starts_with('+') ? 1 : 0;
-  return {std::string(cell.substr(start, end - start)), std::string(trim(cell.substr(end)))};
+  const std::string_view rest = trim(cell.substr(end));
+  const bool has_spread = rest.starts_with("\u00B1");  // the unit then follows that
+  return {std::string(cell.substr(start, end - start)),
+          has_spread ? split_number(trim(rest.substr(2, 100))).second : std::string(rest)};
 }
 
 std::optional<char> proven_decimal_mark(std::string_view number) {

@@ -1,5 +1,6 @@
 #include "import/csv_roles.hpp"
 
+#include "common/error.hpp"
 #include "import/csv_numbers.hpp"
 
 #include <fmt/format.h>
@@ -12,11 +13,24 @@ namespace {
 
 using Role = Column::Role;
 
-// The mean or the median tells how a path performs; these tell of its outliers, or of the loop's length.
+bool is_named(const Column& column, const Strings& any) {
+  const Strings words = split(column.name, "_");
+  return std::ranges::find_first_of(words, any) != words.end();
+}
+
+// The mean or the median tells how a path performs, and these of its outliers.
 bool is_extreme(const Column& column) {
-  return std::ranges::any_of(split(column.name, "_"), [](const std::string& word) {
-    return has({"min", "minimum", "max", "maximum", "total", "p90", "p95", "p99"}, word);
-  });
+  return is_named(column, {"min", "minimum", "max", "maximum", "p90", "p95", "p99"});
+}
+
+// Whether a total would jump wherever the loop gets shorter.
+bool loop_length_varies(const std::vector<Column>& columns, const std::vector<Strings>& cells) {
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (is_named(columns[i], {"iterations", "iters", "repetitions", "reps", "loops"}) &&
+        std::ranges::count(cells[i], cells[i].front()) < std::ssize(cells[i]))
+      return true;
+  }
+  return false;
 }
 
 // Repeats of a size then count together, by their middle figure.
@@ -27,16 +41,20 @@ bool numbers_trials(const Column& column, const Strings& cells) {
          std::ranges::all_of(cells, [](const std::string& cell) { return cell.empty() || to_number(cell); });
 }
 
-// A setting holds for a whole sweep. A row's number, its size in another unit or a ratio changes along
+// A setting holds for a whole sweep. A row's number, the protocol in use or a ratio changes along
 // it, and as a coordinate would leave no sweep to look for steps in.
-bool breaks_up_sweeps(const Strings& cells, const Strings& axis) {
+bool breaks_up_sweeps(const Strings& cells, const Strings& axis, bool is_size) {
   constexpr size_t kLeastSweep = 3;
   std::map<std::string_view, std::set<std::string_view>> positions;
   for (size_t row = 0; row < cells.size(); ++row) positions[cells[row]].insert(axis[row]);
   const auto in_sweeps = std::ranges::count_if(
       cells, [&](const std::string& cell) { return positions[cell].size() >= kLeastSweep; });
   const size_t steps = std::set<std::string_view>(axis.begin(), axis.end()).size();
-  return steps >= kLeastSweep && 2 * positions.size() > steps && 2 * in_sweeps < std::ssize(cells);
+  size_t pairs = 0;
+  for (const auto& [cell, places] : positions) pairs += places.size();
+  const bool follows_size = is_size && positions.size() > 1 && pairs == steps;
+  return steps >= kLeastSweep &&
+         (follows_size || (2 * positions.size() > steps && 2 * in_sweeps < std::ssize(cells)));
 }
 
 bool is_decimal_size(const Column& column, const Strings& cells) {
@@ -73,15 +91,17 @@ std::string find_size(std::vector<Column>& columns, std::optional<double> elemen
 
 }  // namespace
 
-Strings settle_roles(std::vector<Column>& columns, const std::vector<Strings>& cells,
-                     std::optional<double> element_bytes) {
+Strings settle_roles(const std::string& where, std::vector<Column>& columns,
+                     const std::vector<Strings>& cells, std::optional<double> element_bytes) {
   Strings remarks;
   if (const std::string remark = find_size(columns, element_bytes); !remark.empty())
     remarks.push_back(remark);
   auto axis = std::ranges::find(columns, Role::size, &Column::role);
   if (axis == columns.end()) axis = std::ranges::find(columns, "ranks", &Column::name);
-  const bool has_central_figure = std::ranges::any_of(
-      columns, [](const Column& column) { return column.role == Role::figure && !is_extreme(column); });
+  const bool has_central_figure = std::ranges::any_of(columns, [](const Column& column) {
+    return column.role == Role::figure && is_named(column, {"mean", "avg", "average", "median", "p50"});
+  });
+  const bool has_other_figure = std::ranges::count(columns, Role::figure, &Column::role) > 1;
 
   Strings set_aside;
   for (size_t i = 0; i < columns.size(); ++i) {
@@ -89,9 +109,16 @@ Strings settle_roles(std::vector<Column>& columns, const std::vector<Strings>& c
     const bool is_free = axis != columns.end() && &column != &*axis &&
                          (column.role == Role::coordinate || column.role == Role::size) &&
                          !has({"src", "dst", "host", "path", "buffers"}, column.name);
-    if ((column.role == Role::figure && has_central_figure && is_extreme(column)) ||
+    const bool is_loop_total =
+        column.role == Role::figure && is_named(column, {"total"}) && loop_length_varies(columns, cells);
+    if (is_loop_total && !has_other_figure)
+      refuse(
+          "{}: '{}' may cover all iterations, whose number varies; give the time of one, under another title",
+          where, column.title);
+    if (is_loop_total || (column.role == Role::figure && has_central_figure && is_extreme(column)) ||
         numbers_trials(column, cells[i]) ||
-        (is_free && breaks_up_sweeps(cells[i], cells[static_cast<size_t>(axis - columns.begin())]))) {
+        (is_free && breaks_up_sweeps(cells[i], cells[static_cast<size_t>(axis - columns.begin())],
+                                     axis->role == Role::size))) {
       column.role = Role::detail;
       if (column.name.empty()) column.name = lower(column.written_unit);
       set_aside.push_back("'" + column.title + "'");

@@ -6,8 +6,9 @@
 
 namespace hopscope {
 
-// `element_bytes` makes sizes of counts of elements. Returns what the person should be told.
-Strings settle_roles(std::vector<Column>& columns, const std::vector<Strings>& cells,
-                     std::optional<double> element_bytes);
+// `element_bytes` makes sizes of counts of elements. Returns what the person should be told, or
+// throws InputError, with `where`, if the figures could mean two things.
+Strings settle_roles(const std::string& where, std::vector<Column>& columns,
+                     const std::vector<Strings>& cells, std::optional<double> element_bytes);
 
 }  // namespace hopscope

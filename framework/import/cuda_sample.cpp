@@ -80,10 +80,17 @@ class SampleReader {
  private:
   // Broken peer access hangs the sample just where it turns access on.
   void end_run() {
-    const auto is_direct = [](const std::string& title) { return contains(title, "P2P=Enabled"); };
-    if (run_ != nullptr && !titles_.empty() && std::ranges::none_of(titles_, is_direct) &&
-        std::ranges::any_of(run_->facts, [](const Object& fact) { return fact.flag("peer_capable"); }))
-      Paste::incomplete(*run_, "it stops before the first matrix with peer access");
+    const auto is_direct = [](const Measurement& m) {
+      return m.at.flag("peer_access") && m.at.text("path") == "peer";
+    };
+    if (run_ != nullptr && !titles_.empty() && std::ranges::none_of(run_->measurements, is_direct) &&
+        std::ranges::any_of(run_->facts, [](const Object& fact) { return fact.flag("peer_capable"); })) {
+      run_->facts.insert(run_->facts.begin(),
+                         {{"kind", "incomplete"},
+                          {"what",
+                           "it stops before any figure with peer access (if it hung there, peer access is "
+                           "broken, most often by ACS with the IOMMU)"}});
+    }
     run_ = nullptr;
   }
 
@@ -110,7 +117,8 @@ class SampleReader {
     Run& current = run(title);
     titles_.insert(title.spaced);
     title.claimed = true;
-    if (read_matrix(paste_, index + 1, 1, true, current, cell) == 0)
+    const bool only_cpu = index + 1 < paste_.lines.size() && paste_.lines[index + 1].words.front() == "CPU";
+    if (only_cpu || read_matrix(paste_, index + 1, 1, true, current, cell) == 0)
       Paste::incomplete(current, fmt::format("no matrix follows the title at line {}", title.number));
   }
 

@@ -11,9 +11,9 @@ namespace hopscope {
 namespace {
 
 // CSV comes last, since it takes any table that the others have left.
-constexpr std::array kImporters{import_nvbandwidth, import_cuda_sample, import_simple_p2p,
-                                import_topology,    import_lspci,       import_osu,
-                                import_imb,         import_stream,      import_csv};
+constexpr std::array kImporters{import_nvbandwidth, import_cuda_sample, import_simple_p2p, import_topology,
+                                import_lspci,       import_osu,         import_imb,        import_stream,
+                                tabulate_labelled,  import_csv};
 
 }  // namespace
 

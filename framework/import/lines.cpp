@@ -1,16 +1,21 @@
 #include "import/lines.hpp"
 
-#include <array>
-#include <cctype>
 #include <charconv>
-#include <span>
 
 namespace hopscope {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
 
-// Colour codes, also as a pager or a log shows them, and no-break spaces.
+// The length of a mark for bold text. More than two stars are a Fortran overflow or a banner.
+size_t bold_length(std::string_view text, std::string_view before) {
+  for (const std::string_view mark : {"[b]", "[/b]", "<b>", "</b>"}) {
+    if (text.starts_with(mark)) return mark.size();
+  }
+  return text.starts_with("**") && !text.starts_with("***") && !before.ends_with('*') ? 2 : 0;
+}
+
+// Colour codes, also as a pager or a log shows them, bold marks and no-break spaces.
 std::string without_noise(std::string_view raw) {
   std::string text;
   for (size_t i = 0; i < raw.size(); ++i) {
@@ -19,6 +24,8 @@ std::string without_noise(std::string_view raw) {
     const size_t end = start > 0 ? rest.find_first_not_of("0123456789;", start) : std::string_view::npos;
     if (end != std::string_view::npos && (rest[end] == 'm' || rest[end] == 'K')) {
       i += end;
+    } else if (const size_t mark = bold_length(rest, raw.substr(0, i))) {
+      i += mark - 1;
     } else if (rest.starts_with("\xC2\xA0") || rest.starts_with("\xE2\x80\xAF")) {
       text += ' ';
       i += rest[0] == '\xC2' ? 1 : 2;
@@ -58,87 +65,6 @@ std::string_view without_markup(std::string_view text) {
   return text;
 }
 
-Line make_line(size_t number, std::string_view text) {
-  // A leading tab is an empty cell.
-  const auto without_spaces = [](std::string_view part) {
-    return part.substr(std::min(part.find_first_not_of(' '), part.size()));
-  };
-  text = without_spaces(text);
-  while (const size_t tag = tag_length(text)) text = without_spaces(text.substr(tag));
-  Line line{number, std::string(text), split(text)};
-  line.spaced = join(line.words, " ");
-  return line;
-}
-
-// Time stamps, host names, container names and line numbers come in too many forms to list. But tools
-// print these at the start of a line, so whatever stands before one shows what the prefix looks like.
-std::string_view prefix_shown_by(const Line& line) {
-  constexpr std::array kLineStarts{"# OSU ",
-                                   "# Size ",
-                                   "#bytes #repetitions",
-                                   "#repetitions t_min",
-                                   "Function Best Rate",
-                                   "Function Rate",
-                                   "Unidirectional P2P=",
-                                   "Bidirectional P2P=",
-                                   "P2P=Disabled Latency",
-                                   "P2P=Enabled Latency",
-                                   "memcpy CE ",
-                                   "memcpy SM ",
-                                   "GPU0 X "};
-  for (const char* start : kLineStarts) {
-    if (const size_t at = line.spaced.find(start); at != std::string::npos)
-      return trim(std::string_view(line.spaced).substr(0, at <= 200 ? at : 0));
-  }
-  return {};
-}
-
-// How much of `text` is like `prefix`, apart from its numbers and spaces; 0 if it does not start so.
-size_t length_like(std::string_view prefix, std::string_view text) {
-  const auto skip = [](std::string_view in, size_t from, std::string_view any) {
-    return std::min(in.find_first_not_of(any, from), in.size());
-  };
-  size_t used = 0;
-  for (size_t i = 0; i < prefix.size(); i = skip(prefix, i, " ")) {
-    used = skip(text, used, " ");
-    const size_t digits = skip(text, used, kDigits) - used;
-    if (skip(prefix, i, kDigits) > i && digits > 0) {
-      i = skip(prefix, i, kDigits);
-      used += digits;
-    } else if (used == text.size() || text[used++] != prefix[i++]) {
-      return 0;
-    }
-  }
-  return used;
-}
-
-// "n01:" is how pdsh and clush say whose line it is.
-std::string host_in(std::string_view prefix) {
-  const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; };
-  const std::string_view name = prefix.substr(0, prefix.size() - 1);
-  return prefix.ends_with(':') && std::isalpha(static_cast<unsigned char>(prefix[0])) != 0 &&
-                 std::ranges::all_of(name, in_name)
-             ? std::string(name)
-             : "";
-}
-
-void strip_prefixes(std::vector<Line>& lines) {
-  for (size_t i = 0, done = 0; i < lines.size(); i = std::max(i + 1, done)) {
-    const std::string prefix(prefix_shown_by(lines[i]));
-    const auto has_it = [&](size_t index) { return length_like(prefix, lines[index].spaced) > 0; };
-    if (prefix.empty() || i + 1 == lines.size() || !has_it(i + 1)) continue;  // prose before a title
-    size_t first = i;
-    while (first > done && has_it(first - 1)) --first;
-    for (done = first; done < lines.size() && has_it(done); ++done) {
-      const std::string whole = lines[done].spaced;
-      const size_t length = length_like(prefix, whole);
-      lines[done] = make_line(lines[done].number, whole.substr(length));
-      lines[done].host = host_in(whole.substr(0, length));
-    }
-    std::ranges::stable_sort(std::span(lines).subspan(first, done - first), natural_less, &Line::host);
-  }
-}
-
 }  // namespace
 
 std::optional<double> Line::number_after(std::string_view phrase) const {
@@ -158,6 +84,18 @@ std::vector<double> Line::numbers() const {
     out.push_back(*number);
   }
   return out;
+}
+
+Line make_line(size_t number, std::string_view text) {
+  // A leading tab is an empty cell.
+  const auto without_spaces = [](std::string_view part) {
+    return part.substr(std::min(part.find_first_not_of(' '), part.size()));
+  };
+  text = without_spaces(text);
+  while (const size_t tag = tag_length(text)) text = without_spaces(text.substr(tag));
+  Line line{number, std::string(text), split(text)};
+  line.spaced = join(line.words, " ");
+  return line;
 }
 
 std::vector<Line> clean_lines(std::string_view text) {

@@ -22,6 +22,10 @@ struct Line {
   std::string host = {};    // that pdsh or clush put before it
 };
 
+Line make_line(size_t number, std::string_view text);
+// Takes time stamps, host names and the like off the lines, some of which may become empty.
+void strip_prefixes(std::vector<Line>& lines);
+
 // Without the empty ones. Where several hosts' lines are mixed, each host's come together.
 std::vector<Line> clean_lines(std::string_view text);
 

@@ -26,6 +26,9 @@ size_t read_matrix(Paste& paste, size_t header, size_t labels, bool square, Run&
       // Figures too wide for their column run together; later rows may still be good.
       continue;
     }
+    const auto is_readable = [](const std::string& word) { return to_number(word) || word == "N/A"; };
+    if (!std::ranges::all_of(row.words, is_readable))
+      Paste::incomplete(run, fmt::format("the row at line {} has a value that is no number", row.number));
     for (size_t column = 0; column < columns; ++column)
       cell(static_cast<int64_t>(rows), static_cast<int64_t>(column), row.words[column + 1]);
   }

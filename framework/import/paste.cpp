@@ -7,6 +7,13 @@
 namespace hopscope {
 namespace {
 
+// Such as "(!)" after a whole row.
+void drop_remark(Line& row, size_t columns) {
+  size_t numbers = 0;
+  while (numbers < row.words.size() && to_number(row.words[numbers])) ++numbers;
+  if (numbers == columns) row.words.resize(columns);
+}
+
 size_t decimals_of(std::string_view word) {
   return contains(word, ".") ? word.size() - word.find('.') - 1 : 0;
 }
@@ -68,6 +75,7 @@ std::vector<const Line*> Paste::size_rows(size_t header, size_t columns, Run& ru
     const auto size = to_count(line.words.front());
     const bool is_row = size && (rows.empty() || *size > *to_count(rows.back()->words.front()));
     if (size && !is_row && line.words.size() == columns) break;  // another table's
+    if (is_row) drop_remark(line, columns);
     const bool whole =
         line.words.size() == columns && to_number(line.words[std::min<size_t>(1, columns - 1)]);
     const bool ends_table = i + 1 == lines.size() || !to_count(lines[i + 1].words.front());
@@ -75,7 +83,8 @@ std::vector<const Line*> Paste::size_rows(size_t header, size_t columns, Run& ru
                            : line.words.size() < columns && !line.numbers().empty();
     if (is_row && cut) incomplete(run, fmt::format("the row at line {} is cut short", line.number));
     if (is_row && whole && !cut) rows.push_back(&line);
-    if (is_row && !whole && !cut && !ends_table) note(line, "a damaged row was left out");
+    if (is_row && !whole && !cut && !ends_table)
+      incomplete(run, fmt::format("the row at line {} is damaged", line.number));
     line.claimed = is_row && (whole || cut);
     strays = line.claimed ? 0 : strays + 1;
   }

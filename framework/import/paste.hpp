@@ -58,6 +58,7 @@ void import_simple_p2p(Paste& paste);
 void import_nvbandwidth(Paste& paste);
 void import_topology(Paste& paste);
 void import_lspci(Paste& paste);
+void tabulate_labelled(Paste& paste);
 void import_csv(Paste& paste);
 // After all of them.
 void read_leftovers(Paste& paste);

@@ -88,7 +88,9 @@ TEST(Paste, MarkupAndRemarksChangeNothing) {
   const std::string table = "# OSU MPI Latency Test\n# Size Latency (us)\n1 0.20\n2 9.21\n4 0.22\n";
   for (const std::string& text :
        {replaced(table, "\n", "<br>\n"), "[code]" + replaced(table, "0.22", "0.22[/code]"),
-        replaced(table, "9.21", "9.21   <-- slow!"), "My output: " + table})
+        replaced(table, "9.21", "9.21   <-- slow!"), replaced(table, "9.21", "9.21 (!)"),
+        replaced(table, "2 9.21", "**2 9.21**"), replaced(table, "9.21", "[b]9.21[/b]"),
+        "My output: " + table})
     EXPECT_EQ(values(read(text)), values(read(table))) << text;
 }
 
@@ -191,6 +193,28 @@ TEST(CudaSample, BrokenPeerAccessShowsWithoutStagedFigures) {
   EXPECT_FALSE(is_broken([](int a, int b) { return a == 2 || b == 2 ? 1.5 : 19; }));  // one narrow link
 }
 
+TEST(CudaSample, LinksThatAreAllSlowAreHeldAgainstTheirHardware) {
+  const std::string topology =
+      "GPU0 GPU1 GPU2 GPU3\nGPU0 X NV12 NV12 NV12\nGPU1 NV12 X NV12 NV12\nGPU2 NV12 NV12 X NV12\nGPU3 NV12 "
+      "NV12 NV12 X\n";
+  EXPECT_EQ(ids(read(direct_rates([](int, int) { return 270; }) + topology)), Strings{});
+  EXPECT_EQ(ids(read(direct_rates([](int a, int b) { return a / 2 == b / 2 ? 270 : 20; }) + topology)),
+            Strings{"link.slow"});
+  EXPECT_EQ(ids(read(direct_rates([](int, int) { return 0.7; }))), Strings{"pcie.slow_link"});
+  EXPECT_EQ(ids(read(direct_rates([](int a, int b) { return a / 2 == b / 2 ? 52 : 3.1; }))), Strings{});
+}
+
+TEST(CudaSample, AHostWhoseLinksAllLagIsNamed) {
+  std::string text;
+  for (const int host : {1, 2, 3, 4}) {
+    for (const std::string& line : split(direct_rates([&](int, int) { return host == 2 ? 13 : 26; }), "\n"))
+      text += fmt::format("gpu0{}: {}\n", host, line);
+  }
+  EXPECT_EQ(read(text).findings.at(0).at.text("endpoint"), "gpu02");
+}
+
+TEST(Lspci, ShowsANarrowLinkWithoutFigures) { EXPECT_EQ(ids(read(kLspci)), Strings{"pcie.slow_link"}); }
+
 TEST(Lspci, ConfirmsOrRulesOutAcsAndShowsANarrowLink) {
   EXPECT_EQ(read(kCudaSample).findings.front().confidence, Confidence::likely);
   const Result result = read(std::string(kCudaSample) + kTopology + kLspci);
@@ -231,7 +255,9 @@ std::string sweep(const std::string& header, const char* format, int trials = 1)
   for (int row = 0; row < 8 * trials; ++row) {
     const int mebibytes = 2 << (row / trials);
     const double time_ms = mebibytes * (mebibytes < 32 ? 0.1 : 0.3) * (row % trials == 1 ? 5 : 1);
-    text += fmt::format(fmt::runtime(format), row, mebibytes, time_ms, mebibytes << 17, row % trials) + "\n";
+    text += fmt::format(fmt::runtime(format), row, mebibytes, time_ms, mebibytes << 17, row % trials,
+                        mebibytes < 32 ? "eager" : "rendezvous") +
+            "\n";
   }
   return text;
 }
@@ -243,6 +269,10 @@ TEST(Csv, AStepShowsWhateverElseTheTableHolds) {
         sweep("size (MiB),size (KiB),time (ms)", "{1},{1}000,{2:.2f}"),
         sweep("trial,size (MiB),time (ms)", "{4},{1},{2:.2f}", 3),
         sweep("size (MiB),max (ms),mean (ms)", "{1},{0}99.00,{2:.2f}"),
+        sweep("size (MiB),time (ms),protocol", "{1},{2:.2f},{5}"),
+        sweep("size (MiB),time (ms)", "{1},{2:.2f} \u00B1 0.01"),
+        sweep("[10:00:00] size (MiB),time (ms)", "[10:00:0{0}] {1},{2:.2f}"),
+        sweep("My output:", "Transfer size (MiB): {1}, time (ms): {2:.2f}"),
         sweep("doubles,time (ms)", "{3},{2:.2f}"), sweep("elements,time (ms)", "{3},{2:.2f}"),
         sweep("| size (MiB) | time (ms) |", "| {1} | **{2:.2f}** |"),
         sweep("Message size (MiB)   Time (ms)", "{1:18} {2:11.2f}")}) {
@@ -251,6 +281,20 @@ TEST(Csv, AStepShowsWhateverElseTheTableHolds) {
     EXPECT_EQ(result.findings[0].severity, Severity::warning) << text;
     EXPECT_EQ(result.findings[0].at.integer("bytes"), 32 << 20) << text;
   }
+}
+
+TEST(Csv, AHeaderThatComesAgainStartsATableOrAPage) {
+  const std::string header = "size (MiB),time (ms)";
+  const std::string flat = sweep(header, "{1},{1}");
+  const Result three = read("## A\n" + flat + "## B\n" + sweep(header, "{1},{2:.2f}") + "## C\n" + flat);
+  ASSERT_EQ(ids(three), Strings{"size.step"});
+  EXPECT_EQ(three.findings[0].run, three.runs.at(1).name);
+  EXPECT_EQ(read(replaced(flat, "\n32,", "\n" + header + "\n32,")).runs.size(), 1);
+}
+
+TEST(Csv, ATotalOverAChangingLoopIsRefused) {
+  EXPECT_TRUE(contains(refusal("bytes,iterations,total time (s)\n8,1000,1\n16,100,0.1\n"),
+                       "may cover all iterations"));
 }
 
 TEST(Csv, ElementsOfUnknownSizeAreNotJudged) {
@@ -291,9 +335,9 @@ TEST(Import, AnOddRowIsNamedAndTheRowsAfterItAreKept) {
   }
   EXPECT_EQ(values(read("test,bytes,time (us)\n\"two\nlines\",8,1\n")), std::vector{1e-6});
   EXPECT_EQ(values(read("bytes,time (us),note\n8,1,\"two\nlines\"\n16,3,x\n")), (std::vector{1e-6, 3e-6}));
-  EXPECT_EQ(read("# OSU MPI Latency Test\n# Size Latency (us)\n1 0.20\n2 0.21[n1:7] UCX WARN x\n4 0.22\n")
-                .notes.size(),
-            1);
+  EXPECT_EQ(
+      ids(read("# OSU MPI Latency Test\n# Size Latency (us)\n1 0.20\n2 0.21[n1:7] UCX WARN x\n4 0.22\n")),
+      Strings{"run.incomplete"});
 }
 
 TEST(Import, RatesThatCouldBeBitsOrBytesAreRefused) {

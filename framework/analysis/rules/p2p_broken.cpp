@@ -7,8 +7,6 @@
 namespace hopscope {
 namespace {
 
-bool is_nvlink(const GpuPair& pair) { return pair.link_class.starts_with("NV"); }
-
 std::string figures_in_words(const GpuPairs& pairs, bool direct) {
   Strings parts;
   if (const auto rate = typical(pairs, &GpuPair::rate, direct)) parts.push_back(human_rate(*rate));
@@ -34,7 +32,7 @@ void add_causes(const GpuNode& node, const GpuPairs& broken, Finding& finding) {
   const auto all = [&](const auto& holds) {
     return std::ranges::all_of(broken, [&](const GpuPair* pair) { return holds(*pair); });
   };
-  if (all(is_nvlink)) {
+  if (all(std::mem_fn(&GpuPair::is_nvlink))) {
     finding.causes = {firmware};
     return;
   }
@@ -89,7 +87,7 @@ Finding describe_broken(const Result& result, const GpuNode& node, const GpuPair
     others.push_back(fmt::format("{} at {}", pairs_in_words(pairs), figures_in_words(pairs, true)));
   const bool nvlink_fine =
       std::ranges::any_of(working, [](const auto& entry) { return entry.first.starts_with("NV"); }) &&
-      std::ranges::none_of(broken, [](const GpuPair* pair) { return is_nvlink(*pair); });
+      std::ranges::none_of(broken, &GpuPair::is_nvlink);
   if (!others.empty())
     finding.evidence.push_back(fmt::format("It works for {}.{}", join(others, "; "),
                                            nvlink_fine ? " NVLink is not the cause." : ""));
