@@ -75,7 +75,9 @@ class Checker {
     std::set<std::string_view> answered;
     for (const Measurement* m : index_.near(limit.at)) {
       const std::string& host = host_of(run_, m->at);
-      if (!selects(limit, *m) || !(asked.contains(host) || (host.empty() && !limit.at.has("host")))) continue;
+      if (!selects(limit, *m) ||
+          !(host.empty() ? !limit.at.has("host") && has_its_type(limit, *m) : asked.contains(host)))
+        continue;
       figures.push_back(m);
       answered.insert(host);
     }
@@ -92,6 +94,12 @@ class Checker {
     check_.add_unmeasured(fmt::format("nothing measured the limit at {}{}{}", limit.origin,
                                       what.empty() ? "" : " (" + what + ")",
                                       some_hosts ? " on " + compress_hosts(silent) : ""));
+  }
+
+  // A link between hosts is of a type if both its ends are.
+  [[nodiscard]] bool has_its_type(const Expectation& limit, const Measurement& m) const {
+    return limit.node_type.empty() || !m.at.has("src") ||
+           (types_.of(m.at.text("src")) == limit.node_type && types_.of(m.at.text("dst")) == limit.node_type);
   }
 
   void check_bounds(const Expectation& limit, const Expectation& bounds, const Figures& figures) {

@@ -124,10 +124,10 @@ std::string own_host_name() {
   return name.data();
 }
 
-bool is_this_host(const std::string& listed) {
-  const std::string own = lower(own_host_name());
+bool is_name_of(const std::string& listed, const std::string& hostname) {
   const std::string name = lower(listed);
-  return name == "localhost" || name == own || name == short_name(own) || short_name(name) == own;
+  const std::string own = lower(hostname);
+  return name == own || name == short_name(own) || short_name(name) == own;
 }
 
 }  // namespace hopscope

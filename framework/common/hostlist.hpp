@@ -23,7 +23,10 @@ inline std::string short_name(const std::string& name) {
 }
 // As this machine calls itself, with its domain if it has that.
 std::string own_host_name();
-// Whether a listed name means this machine.
-bool is_this_host(const std::string& listed);
+// Whether a listed name is a hostname, apart from case and a domain that only one of them has.
+bool is_name_of(const std::string& listed, const std::string& hostname);
+inline bool is_this_host(const std::string& listed) {
+  return listed == "localhost" || is_name_of(listed, own_host_name());
+}
 
 }  // namespace hopscope

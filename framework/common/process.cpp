@@ -15,7 +15,6 @@
 #include <csignal>
 #include <cstring>
 #include <system_error>
-#include <tuple>
 #include <utility>
 
 namespace hopscope {
@@ -142,10 +141,10 @@ Process::Process(Strings command, const Options& options) {
     if (!options.data_on_stdout) fcntl(data.write_end_, F_SETFD, 0);
     execvp(arguments[0], arguments.data());
     fmt::print(stderr, "cannot start {}: {}\n", command[0], std::strerror(errno));
-    std::ignore = write(exec_failure_.write_end_, "!", 1);
+
     _exit(127);
   }
-  for (Pipe* pipe : {&data, &messages, &exec_failure_}) close(std::exchange(pipe->write_end_, -1));
+  for (Pipe* pipe : {&data, &messages}) close(std::exchange(pipe->write_end_, -1));
 }
 
 void Process::signal(int number) const {

@@ -62,13 +62,11 @@ class Process {
   // The wait status, once it has ended.
   std::optional<int> status();
   [[nodiscard]] double cpu_time_s() const { return cpu_time_s_; }
-  // Ask once, after it has ended.
-  bool never_started() { return !exec_failure_.read().empty(); }
+
   // Whether a child of its own has ended with an error that it has not collected.
   [[nodiscard]] bool has_failed_child() const;
 
  private:
-  Pipe exec_failure_;
   pid_t pid_;
   std::optional<int> status_;
   double cpu_time_s_ = 0;

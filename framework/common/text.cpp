@@ -76,13 +76,18 @@ std::optional<double> to_number(std::string_view text) {
 
 bool natural_less(const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) < 0; }
 
-std::string suggest(std::string_view wrong, const Strings& names) {
+std::string nearest(std::string_view wrong, const Strings& names) {
   if (names.empty()) return "";
   const std::string typed = lower(wrong.substr(0, 100));
   const auto distance = [&](const std::string& name) { return edit_distance(typed, lower(name)); };
-  const std::string& nearest = *std::ranges::min_element(names, {}, distance);
-  if (distance(nearest) <= std::max<size_t>(2, typed.size() / 3))
-    return fmt::format("; did you mean '{}'?", nearest);
+  const std::string& best = *std::ranges::min_element(names, {}, distance);
+  return distance(best) <= std::max<size_t>(typed.size() > 3 ? 2 : 1, typed.size() / 3) ? best : "";
+}
+
+std::string suggest(std::string_view wrong, const Strings& names) {
+  if (names.empty()) return "";
+  if (const std::string meant = nearest(wrong, names); !meant.empty())
+    return fmt::format("; did you mean '{}'?", meant);
   return fmt::format("; choose from: {}", join_some(names, 20));
 }
 

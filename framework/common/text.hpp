@@ -36,6 +36,8 @@ std::optional<double> to_number(std::string_view text);
 // Orders "gpu2" before "gpu10".
 bool natural_less(const std::string& a, const std::string& b);
 
+// The name that `wrong` could be a slip for, or empty.
+std::string nearest(std::string_view wrong, const Strings& names);
 // "; did you mean 'x'?" if a name is close to the wrong one, else "; choose from: ...".
 std::string suggest(std::string_view wrong, const Strings& names);
 

@@ -27,11 +27,14 @@ void add_limits(const Site& site, RunSpec& spec) {
 void check_plugin_names(const Site& site, const Catalog& catalog) {
   Strings installed;
   for (const Plugin& plugin : catalog.all()) installed.push_back(plugin.name);
+  Strings enabled;
+  for (const Entry& name : site.enabled_plugins) enabled.push_back(name.text());
   for (const Entry& name : site.enabled_plugins) {
-    const std::string nearest = suggest(name.text(), installed);
-
-    if (!has(installed, name.text()) && !is_built_in_plugin(name.text()) && contains(nearest, "did you mean"))
-      name.fail(fmt::format("no plugin '{}' is installed{}", name.text(), nearest));
+    const std::string meant = nearest(name.text(), installed);
+    // Beside the name that it is like, it is another plugin of the same family.
+    const bool is_sibling = has(enabled, meant) && name.text().starts_with(meant);
+    if (!has(installed, name.text()) && !is_built_in_plugin(name.text()) && !meant.empty() && !is_sibling)
+      name.fail(fmt::format("no plugin '{}' is installed; did you mean '{}'?", name.text(), meant));
   }
 }
 
@@ -43,9 +46,8 @@ void check_run_names(const Site& site, const std::vector<RunSpec>& runs) {
     const std::string wanted = run_of(limit);
     if (std::ranges::count(runs, wanted, &RunSpec::name) > 0) continue;
     for (const RunSpec& spec : runs) {
-      // Short names are all like each other: "gpu" and "cpu".
-      const bool is_near = lower(wanted) == lower(spec.name) || wanted == spec.plugin.name ||
-                           (wanted.size() > 4 && contains(suggest(wanted, {spec.name}), "did you mean"));
+      const bool fits = limit.find("test") == nullptr || has(spec.job.tests, limit.require("test").text());
+      const bool is_near = fits && (wanted == spec.plugin.name || !nearest(wanted, {spec.name}).empty());
       const auto has_own = [&](const Entry& other) {
         return run_of(other) == spec.name &&
                other.require("node_type").text() == limit.require("node_type").text();

@@ -7,6 +7,8 @@
 #include "result/merge.hpp"
 #include "result/store.hpp"
 
+#include <map>
+
 namespace hopscope {
 namespace {
 
@@ -48,13 +50,13 @@ void import_text(const std::string& name, std::string text, Result& result) {
 Result import_files(const Strings& files, const Object& assumptions) {
   Result result = new_result();
   result.assumptions = assumptions;
+  // Two files of one name are told apart by their paths.
+  std::map<Path, int> namesakes;
+  for (const std::string& file : files) ++namesakes[Path(file).filename()];
   for (const std::string& file : files) {
-    // Two files of one name are told apart by their paths.
-    const auto namesakes = std::ranges::count_if(
-        files, [&](const std::string& other) { return Path(other).filename() == Path(file).filename(); });
-    import_text(file == "-"     ? "stdin"
-                : namesakes > 1 ? file
-                                : Path(file).filename().string(),
+    import_text(file == "-"                            ? "stdin"
+                : namesakes[Path(file).filename()] > 1 ? file
+                                                       : Path(file).filename().string(),
                 read_text(file, kMostTextBytes, kMostResultBytes), result);
   }
   apply_assumptions(result);

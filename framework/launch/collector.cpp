@@ -75,9 +75,12 @@ void Collector::add_fact(Object fact) {
 }
 
 void Collector::add_record(const std::string& host, const Object& record) {
+  const Object& fact = record.object("fact");
+  if (record.text("type") == "point" ||
+      has({"skipped_test", "corruption", "stall", "incomplete"}, fact.text("kind")))
+    heard_.insert({per_host_ ? host : "", fact.empty() ? record.text("test") : fact.text("test")});
   if (record.text("type") == "point") add_point(host, record);
-  if (record.text("type") == "fact")
-    add_fact(Object{{"kind", ""}, {"host", host}}.merge(record.object("fact")));
+  if (record.text("type") == "fact") add_fact(Object{{"kind", ""}, {"host", host}}.merge(fact));
   if (record.text("type") == "finding") {
     Finding finding = finding_from(record.object("finding"));
     if (spec_.hosts.size() > 1 && !finding.at.has("host")) finding.at.set("host", host);
@@ -98,7 +101,7 @@ void Collector::add_point(const std::string& host, const Object& record) try {
 void Collector::add_outcome(const std::string& host, Status status, const std::string& reason,
                             bool disabled) {
   any_enabled_ |= !disabled;
-  any_ok_ |= status == Status::ok;
+  if (status == Status::ok) ended_well_.insert(per_host_ ? host : "");
   if (status == Status::ok) return;
   if (status != Status::skipped) worst_ = std::max(worst_, status);
   add_fact({{"kind", "outcome"},
@@ -174,22 +177,21 @@ void Collector::add_report(const LaunchReport& report) {
 
 // A test that ends well with nothing to show would otherwise pass for one that found nothing wrong.
 void Collector::note_silent_tests() {
-  const auto explains = [](const Object& fact) {
-    return has({"corruption", "stall", "incomplete"}, fact.text("kind"));
-  };
-  if (!run_.findings.empty() || std::ranges::any_of(run_.facts, explains)) return;
   for (const std::string& test : spec_.job.tests) {
-    const bool skipped = std::ranges::any_of(facts_of(run_, "skipped_test"),
-                                             [&](const Object* fact) { return fact->text("test") == test; });
-    if (!skipped && std::ranges::count(run_.measurements, test, &Measurement::test) == 0)
-      add_fact(
-          {{"kind", "incomplete"}, {"what", fmt::format("test {} reported nothing and did not skip", test)}});
+    Strings silent;
+    for (const std::string& host : ended_well_) {
+      if (!heard_.contains({host, test}) && !heard_.contains({host, ""})) silent.push_back(host);
+    }
+    if (silent.empty()) continue;
+    const std::string where = per_host_ && spec_.hosts.size() > 1 ? " on " + compress_hosts(silent) : "";
+    add_fact({{"kind", "incomplete"},
+              {"what", fmt::format("test {} reported nothing and did not skip{}", test, where)}});
   }
 }
 
 Run Collector::finish() {
   run_.measurements = points_.take();
-  run_.status = worst_ != Status::ok ? worst_ : any_ok_ ? Status::ok : Status::skipped;
+  run_.status = worst_ != Status::ok ? worst_ : !ended_well_.empty() ? Status::ok : Status::skipped;
   if (run_.status == Status::ok) note_silent_tests();
   // What a node type turns off is not asked of that node.
   run_.required = spec_.required && any_enabled_;

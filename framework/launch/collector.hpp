@@ -4,6 +4,7 @@
 #include "launch/execute.hpp"
 #include "launch/points.hpp"
 
+#include <set>
 #include <unordered_set>
 
 namespace hopscope {
@@ -37,7 +38,9 @@ class Collector {
   Points points_;
   int64_t ranks_ = 1;
   Status worst_ = Status::ok;
-  bool any_ok_ = false;
+  // By host, or under "" if the run spans hosts. An empty test stands for all.
+  std::set<std::string> ended_well_;
+  std::set<std::pair<std::string, std::string>> heard_;
   bool any_enabled_ = false;
   std::unordered_set<std::string> known_;  // facts and findings, which every launch repeats
 };

@@ -12,7 +12,7 @@
 namespace hopscope {
 namespace {
 
-// Each is a process and three pipes here, and often an ssh connection.
+// Each is a process and two pipes here, and often an ssh connection.
 constexpr size_t kMostAtOnce = 128;
 // A worker takes up to 0.75 s to stop its probe and say so. The host steps in only after that.
 constexpr double kWorkerGraceS = 1.0;
@@ -78,7 +78,7 @@ class Running {
       report_.reason = "some records were lost or damaged on their way through the launcher";
     }
     report_.output = output_.text();
-    report_.launcher_missing = process_.never_started();
+
     return std::move(report_);
   }
 

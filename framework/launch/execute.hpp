@@ -23,7 +23,6 @@ struct LaunchReport {
   Status status = Status::ok;            // of the launch itself, apart from what its ranks say
   std::string reason = {};
   std::string output = {};  // the end of what the launcher printed
-  bool launcher_missing = false;
 };
 
 // Gets each record between a rank's hello and its end, with the name of the host that sent it.

@@ -3,6 +3,7 @@
 #include "common/hostlist.hpp"
 #include "common/process.hpp"
 #include "launch/execute.hpp"
+#include "protocol/node_type.hpp"
 
 namespace hopscope {
 namespace {
@@ -12,10 +13,6 @@ constexpr double kLeastPatienceS = 3;
 
 bool has_time(const RunSpec& spec, double remaining_s) {
   return !interrupted() && remaining_s / 3 >= std::min(spec.job.deadlines.startup_s, kLeastPatienceS);
-}
-
-const std::string& hostname_of(const Object& host) {
-  return host.text(host.has("hostname") ? "hostname" : "name");
 }
 
 Launch greeting(Strings hosts, double patience_s) {
@@ -29,8 +26,7 @@ RollCall::Answer answer_in(const LaunchReport& report) {
   const Strings printed = split(report.output, "\n");
   return {.reason = !printed.empty()                   ? printed.front()
                     : report.status == Status::timeout ? "no answer in time"
-                                                       : report.reason,
-          .launcher_missing = report.launcher_missing};
+                                                       : report.reason};
 }
 
 }  // namespace
@@ -48,19 +44,14 @@ void RollCall::call(const RunSpec& spec, double remaining_s) {
   const double deadline_s = clock_s() + remaining_s + kStoppingS;
   const auto ignore = [](const std::string&, const Object&) {};
   if (const Strings names = untried(spec.hosts); names.size() > 1) {
-    std::map<std::string, Strings> listed;
-    for (const std::string& name : names) {
-      add_once(listed[lower(name)], name);
-      add_once(listed[lower(short_name(name))], name);
-    }
     const auto reports = execute({greeting(names, patience_s / 6)}, launcher_, deadline_s, ignore);
     for (const auto& [rank, report] : reports.front().ranks) {
       const Object& host = report.hello.object("host");
-      for (const std::string& own : {host.text("name"), hostname_of(host)}) {
-        if (const Strings& meant = listed[lower(own)];
-            meant.size() == 1 && (launcher_.kind != "srun" || own == host.text("name")))
-          answers_[meant.front()] = {host};
-      }
+      // srun orders the hosts itself, but tells each its name. mpiexec goes down the list.
+      const auto listed = by_slurm() ? std::ranges::find(names, host.text("name"))
+                                     : names.begin() + std::clamp<ptrdiff_t>(rank, 0, std::ssize(names));
+      if (listed != names.end() && (by_slurm() || is_name_of(*listed, hostname_of(host))))
+        answers_[*listed] = {host};
     }
   }
 
@@ -69,7 +60,15 @@ void RollCall::call(const RunSpec& spec, double remaining_s) {
   for (const std::string& name : names) launches.push_back(greeting({name}, patience_s));
   const auto reports = execute(launches, launcher_, deadline_s, ignore);
   for (size_t i = 0; i < names.size() && !interrupted(); ++i) answers_[names[i]] = answer_in(reports[i]);
-  if (launcher_.kind != "srun") name_hosts(spec.hosts);
+  if (!by_slurm()) name_hosts(spec.hosts);
+
+  // A lone host that fails is only to blame if the launcher works. srun says what is wrong by itself.
+  if (spec.hosts.size() != 1 || reports.empty() || !reports.front().ranks.empty()) return;
+  launcher_works_ = by_slurm()
+                        ? reports.front().status == Status::timeout
+                        : !execute({greeting({"localhost"}, patience_s)}, launcher_, deadline_s, ignore)
+                               .front()
+                               .ranks.empty();
 }
 
 // A host goes by the name that it was listed under, which is the one that the site knows. The short
@@ -84,8 +83,7 @@ void RollCall::name_hosts(const Strings& hosts) {
     Answer& answer = answers_[listed];
     const std::string hostname = hostname_of(answer.host);
     const std::string own = short_name(hostname);
-    const bool says_as_much =
-        listed == "localhost" || is_address(listed) || lower(short_name(listed)) == lower(own);
+    const bool says_as_much = has({"localhost", lower(own), lower(hostname)}, lower(listed));
     const std::string& name = says_as_much && hostnames_like[own].size() == 1 ? own : listed;
     answer.host.set("name", name);
     if (name != hostname) answer.host.set("hostname", hostname);
@@ -96,7 +94,7 @@ void RollCall::name_hosts(const Strings& hosts) {
 
 Object RollCall::names_for(const Strings& hosts) const {
   std::vector<Member> names;
-  for (const std::string& listed : launcher_.kind != "srun" ? hosts : Strings{}) {
+  for (const std::string& listed : by_slurm() ? Strings{} : hosts) {
     const Answer* answer = answer_of(listed);
     if (answer != nullptr && answer->host.text("name") != short_name(hostname_of(answer->host)))
       names.push_back({hostname_of(answer->host), answer->host.text("name")});
@@ -133,7 +131,7 @@ Strings RollCall::answered() const {
 bool RollCall::blames_launcher(const Strings& hosts) const {
   return !hosts.empty() && std::ranges::all_of(hosts, [&](const std::string& host) {
     const Answer* answer = answer_of(host);
-    return answer != nullptr && answer->host.empty() && (hosts.size() > 1 || answer->launcher_missing);
+    return answer != nullptr && answer->host.empty() && (hosts.size() > 1 || !launcher_works_);
   });
 }
 

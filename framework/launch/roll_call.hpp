@@ -12,7 +12,7 @@ class RollCall {
   struct Answer {
     Object host = {};  // empty if it did not answer
     std::string reason = {};
-    bool launcher_missing = false;
+
     std::string twin = {};  // an earlier name in the list that reached a host of the same hostname
   };
 
@@ -37,10 +37,12 @@ class RollCall {
  private:
   [[nodiscard]] Strings untried(Strings hosts) const;
 
+  [[nodiscard]] bool by_slurm() const { return launcher_.kind == "srun"; }
   void name_hosts(const Strings& hosts);
 
   const Launcher& launcher_;
   std::map<std::string, Answer> answers_;
+  bool launcher_works_ = false;
 };
 
 }  // namespace hopscope

@@ -8,6 +8,7 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <map>
 
 namespace hopscope {
 namespace {
@@ -35,7 +36,7 @@ int count_gpus() {
 
 // Domains count where both the pattern and the host have one.
 bool has_name_like(const Object& host, const std::string& pattern) {
-  const Strings names{host.text("name"), host.text(host.has("hostname") ? "hostname" : "name")};
+  const Strings names{host.text("name"), hostname_of(host)};
   const bool has_domain = contains(names[0] + names[1], ".");
   const bool whole = contains(pattern, ".") && (has_domain || short_name(pattern) == "*");
   return std::ranges::any_of(names, [&](const std::string& name) {
@@ -44,10 +45,21 @@ bool has_name_like(const Object& host, const std::string& pattern) {
   });
 }
 
+// A list may name thousands of hosts and be asked about each, so its plain names are looked up.
+bool is_in_list(const Object& host, const std::string& list) {
+  static std::map<std::string, std::map<std::string, Strings>> known;
+  const auto [patterns, is_new] = known.try_emplace(list);
+  for (const std::string& pattern : is_new ? expand_hosts(list, true) : Strings{})
+    patterns->second[pattern.find_first_of("*?") == std::string::npos ? lower(short_name(pattern)) : ""]
+        .push_back(pattern);
+  return std::ranges::any_of(Strings{"", host.text("name"), hostname_of(host)}, [&](const std::string& name) {
+    return std::ranges::any_of(patterns->second[lower(short_name(name))],
+                               [&](const std::string& pattern) { return has_name_like(host, pattern); });
+  });
+}
+
 bool matches(const Object& host, const Object& match) {
-  const auto names_it = [&](const std::string& pattern) { return has_name_like(host, pattern); };
-  if (match.has("hosts") && std::ranges::none_of(expand_hosts(match.text("hosts"), true), names_it))
-    return false;
+  if (match.has("hosts") && !is_in_list(host, match.text("hosts"))) return false;
   if (match.has("gpus") && match.integer("gpus") != host.integer("gpus")) return false;
   return fnmatch(("*" + match.text("cpu_model") + "*").c_str(), host.text("cpu_model").c_str(),
                  FNM_CASEFOLD) == 0;

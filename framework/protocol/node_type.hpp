@@ -25,6 +25,9 @@ struct NodeType {
 // up to the first dot. Other launchers than srun pass one host's Slurm variables on to the rest.
 Object identify_host(bool named_by_slurm = true, const Object& names = {});
 
+inline const std::string& hostname_of(const Object& host) {
+  return host.text(host.has("hostname") ? "hostname" : "name");
+}
 NodeType node_type_of(const Object& host, const List& types);
 
 }  // namespace hopscope

@@ -176,3 +176,25 @@ def test_a_short_budget_blames_no_host(cluster):
     cluster.hopscope.write("hung-n2", "")
     ran = cluster.run(faulty(), head='budget = "6s"\n')
     assert (ran.status, ran.findings("endpoint.unreachable")) == (3, [])
+
+
+def test_swapped_hostnames_blame_the_right_host(cluster):
+    cluster.hopscope.write("name-n1", "n2")
+    cluster.hopscope.write("name-n2", "n1")
+    ran = cluster.run(faulty("slow", params={"host": "n2"}, expect={"within": "50%", "of": "fleet"}))
+    assert "Failed nodes: n1\n" in ran.out
+
+
+def test_a_host_that_reports_nothing_does_not_pass(cluster):
+    ran = cluster.run(faulty("silent", params={"host": "n4"}))
+    assert ran.status == 3
+    assert "did not skip on n4" in ran.text
+
+
+def test_a_lone_host_is_blamed_only_if_the_launcher_works(hopscope):
+    with Cluster(hopscope, 1) as cluster:
+        hopscope.write("down-n1", "")
+        assert cluster.run(faulty()).alarms == ["endpoint.unreachable"]
+    site = hopscope.write("site.toml", '[launcher]\nkind = "mpiexec"\ncommand = "false"\n')
+    ran = hopscope.run(faulty(), args=["--site", site, "--hosts", "n1"])
+    assert (ran.status, ran.alarms) == (3, [])

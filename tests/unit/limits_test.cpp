@@ -33,11 +33,34 @@ TEST(Merge, TheSameRunOnOtherHostsIsOneRun) {
   Result crashed = result_of("n3", {10});
   crashed.runs[0].status = Status::crashed;
   crashed.runs[0].reason = "why";
+  crashed.runs[0].expectations = fleet.runs[0].expectations;
   merge(crashed, fleet);
   EXPECT_EQ(fleet.runs[0].reason, "n3: why");
 
   merge(result_of("n1", {10}), fleet);
   EXPECT_EQ(fleet.runs.at(1).name, "run #2");
+}
+
+TEST(Merge, NoHostsLimitIsLost) {
+  Result fleet = fleet_of({10});
+  Result stricter = result_of("n1", {10});
+  stricter.runs[0].expectations = {{.min = 20, .origin = "here"}};
+  merge(stricter, fleet);
+  EXPECT_EQ(check_limits(fleet, fleet.runs.at(1)).misses.size(), 1);
+}
+
+TEST(Limits, ATypesLimitIsForLinksWithinTheType) {
+  Result result{.hosts = {{{"name", "a"}, {"node_type", "fast"}},
+                          {{"name", "b"}, {"node_type", "fast"}},
+                          {{"name", "c"}}},
+                .runs = {{.name = "run",
+                          .plugin = "p",
+                          .hosts = {"a", "b", "c"},
+                          .expectations = {{.min = 5, .node_type = "fast"}}}}};
+  for (const char* dst : {"b", "c"})
+    result.runs[0].measurements.push_back(
+        make_measurement("t", "bandwidth", 1, {}, {{"src", "a"}, {"dst", dst}}));
+  EXPECT_EQ(check_limits(result, result.runs[0]).misses.size(), 1);
 }
 
 TEST(Limits, AFleetLimitHoldsForFiguresOfEitherSign) {
