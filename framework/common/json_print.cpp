@@ -17,8 +17,10 @@ struct Convert {
   Json operator()(const Object& object) const {
     Json out = Json::object();
     // Growing an ordered object copies its members.
-    out.get_ref<Json::object_t&>().reserve(static_cast<size_t>(object.end() - object.begin()));
-    for (const Member& member : object) out[member.name] = std::visit(*this, member.value.variant());
+    auto& members = out.get_ref<Json::object_t&>();
+    members.reserve(static_cast<size_t>(object.end() - object.begin()));
+    for (const Member& member : object)
+      members.emplace_back(member.name, std::visit(*this, member.value.variant()));
     return out;
   }
   Json operator()(const auto& scalar) const { return scalar; }

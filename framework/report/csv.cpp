@@ -1,5 +1,6 @@
 #include "report/csv.hpp"
 
+#include "common/blocks.hpp"
 #include "result/names.hpp"
 
 #include <ostream>
@@ -20,11 +21,9 @@ void append(std::string& row, const Value& value) {
   row.append(text).append(1, ',');
 }
 
-void write_row(std::ostream& out, const List& cells) {
-  std::string row;
-  for (const Value& cell : cells) append(row, cell);
-  row.back() = '\n';
-  out << row;
+void append_row(std::string& text, const List& cells) {
+  for (const Value& cell : cells) append(text, cell);
+  text.back() = '\n';
 }
 
 }  // namespace
@@ -42,21 +41,22 @@ void write_csv(std::ostream& out, const Result& result) {
   std::erase(coordinates, "host");
   List header(fixed.begin(), fixed.end());
   for (const std::string& name : coordinates) header.emplace_back(has(fixed, name) ? "at_" + name : name);
-  write_row(out, header);
+  std::string titles;
+  append_row(titles, header);
+  out << titles;
 
-  List cells;
   for (const Run& run : result.runs) {
-    for (const Measurement& m : run.measurements) {
+    write_in_blocks(out, run.measurements, [&](const Measurement& m, std::string& text) {
       const Conventions& c = m.conventions;
-      cells = {run.name,
-               run.plugin,
-               name_of(run.source),
-               run.experiment.text("role"),
-               host_of(run, m.at),
-               m.test,
-               m.metric,
-               m.value,
-               m.unit};
+      List cells{run.name,
+                 run.plugin,
+                 name_of(run.source),
+                 run.experiment.text("role"),
+                 host_of(run, m.at),
+                 m.test,
+                 m.metric,
+                 m.value,
+                 m.unit};
       if (const auto& s = m.stats)
         cells.insert(cells.end(),
                      {s->ci_low, s->ci_high, s->launches.size() > 1 ? "across_launches" : "within_launch",
@@ -66,8 +66,8 @@ void write_csv(std::ostream& out, const Result& result) {
                    {name_of(c.statistic), name_of(c.bytes), name_of(c.directions), name_of(c.ranks)});
       for (const std::string& name : coordinates)
         cells.push_back(m.at.has(name) ? *m.at.find(name) : Value());
-      write_row(out, cells);
-    }
+      append_row(text, cells);
+    });
   }
 }
 

@@ -1,3 +1,4 @@
+#include "common/blocks.hpp"
 #include "common/json.hpp"
 #include "result/names.hpp"
 #include "result/store.hpp"
@@ -68,8 +69,9 @@ template <class Item>
 void write_list(std::ostream& out, std::string_view indent, std::string_view name,
                 const std::vector<Item>& items) {
   out << ",\n" << indent << '"' << name << "\":[";
-  for (const Item& item : items)
-    out << (&item == items.data() ? "\n " : ",\n ") << indent << to_json(to_object(item));
+  write_in_blocks(out, items, [&](const Item& item, std::string& text) {
+    text.append(&item == items.data() ? "\n " : ",\n ").append(indent).append(to_json(to_object(item)));
+  });
   out << ']';
 }
 
