@@ -42,12 +42,10 @@ constexpr double kSlowLink = 3.3e9;
 // A narrow link slows all of a GPU's pairs, so a pair is only to blame if both its GPUs do far better
 // with others over PCIe.
 void judge_unstaged(std::vector<GpuPair>& pairs) {
-  constexpr double kMayBeNvlink = 40e9;
   std::map<std::string, double> best;
   for (const GpuPair& pair : pairs) {
-    const double rate = pair.rate[1].value_or(0);
-    if (pair.is_nvlink() || (pair.link_class.empty() && rate > kMayBeNvlink)) continue;
-    for (const std::string& gpu : pair.link) best[gpu] = std::max(best[gpu], rate);
+    if (pair.may_be_nvlink()) continue;
+    for (const std::string& gpu : pair.link) best[gpu] = std::max(best[gpu], pair.rate[1].value_or(0));
   }
   for (GpuPair& pair : pairs) {
     if (pair.rate[0] || !pair.rate[1]) continue;

@@ -25,6 +25,8 @@ struct GpuPair {
   bool implausibly_slow = false;
 
   [[nodiscard]] bool is_nvlink() const { return link_class.starts_with("NV"); }
+  // Without a topology, by a rate that PCIe seldom reaches.
+  [[nodiscard]] bool may_be_nvlink() const { return link_class.empty() ? rate[1] > 40e9 : is_nvlink(); }
   // Whether copies go through the host even with peer access asked for.
   [[nodiscard]] bool is_staged() const;
   // Peer access is claimed, but unusable.

@@ -68,6 +68,12 @@ class Table {
                columns_.size(), separator_ == ',' ? "; numbers with commas need quotes" : "");
       }
       row.cells.resize(columns_.size());
+      // A spreadsheet saves merged labels in their first row alone.
+      for (size_t i = 0;
+           &row != rows_.data() && i < columns_.size() &&
+           (columns_[i].role == Role::coordinate || columns_[i].role == Role::test) && row.cells[i].empty();
+           ++i)
+        row.cells[i] = (&row - 1)->cells[i];
     }
     for (const std::string& remark : settle_roles(paste_.where(header_), columns_, cells_by_column(),
                                                   paste_.assumptions().number("element")))

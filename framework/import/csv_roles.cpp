@@ -93,6 +93,11 @@ std::string find_size(std::vector<Column>& columns, std::optional<double> elemen
 
 Strings settle_roles(const std::string& where, std::vector<Column>& columns,
                      const std::vector<Strings>& cells, std::optional<double> element_bytes) {
+  for (const Column& column : columns) {
+    if (column.role == Role::figure && std::ranges::count(columns, column.title, &Column::title) > 1)
+      refuse("{}: two columns are titled '{}'; name them apart, or put one table below the other", where,
+             column.title);
+  }
   Strings remarks;
   if (const std::string remark = find_size(columns, element_bytes); !remark.empty())
     remarks.push_back(remark);

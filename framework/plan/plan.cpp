@@ -150,9 +150,14 @@ double estimate_duration_s(const RunSpec& spec) {
   double points = 1;
   for (const Member& param : spec.job.params)
     points *= static_cast<double>(std::max<size_t>(1, spec.job.params.list(param.name).size()));
-  // Most points are precise well before their budget ends.
-  const double launch_s =
-      kStartS + std::min(0.5 * points * spec.job.rule.point_budget_s, spec.job.deadlines.measuring_s);
+  // Most points are precise well before their budget ends, but large ones need longer for their samples.
+  constexpr double kRate = 2e9;
+  const std::vector<double> sizes = spec.job.params.numbers("sizes");
+  double point_s = 0.3 * spec.job.rule.point_budget_s;
+  for (const double bytes : sizes)
+    point_s += static_cast<double>(spec.job.rule.min_samples + 2) * bytes / kRate /
+               static_cast<double>(sizes.size());
+  const double launch_s = kStartS + std::min(points * point_s, spec.job.deadlines.measuring_s);
   return launch_s * static_cast<double>(spec.launches) *
          static_cast<double>(std::max<size_t>(1, spec.ranks.size()));
 }

@@ -202,6 +202,8 @@ TEST(CudaSample, LinksThatAreAllSlowAreHeldAgainstTheirHardware) {
             Strings{"link.slow"});
   EXPECT_EQ(ids(read(direct_rates([](int, int) { return 0.7; }))), Strings{"pcie.slow_link"});
   EXPECT_EQ(ids(read(direct_rates([](int a, int b) { return a / 2 == b / 2 ? 52 : 3.1; }))), Strings{});
+  EXPECT_EQ(ids(read(direct_rates([](int a, int b) { return a / 2 == b / 2 ? 52 : 1.2; }))),
+            Strings{"pcie.slow_link"});
 }
 
 TEST(CudaSample, AHostWhoseLinksAllLagIsNamed) {
@@ -290,6 +292,12 @@ TEST(Csv, AHeaderThatComesAgainStartsATableOrAPage) {
   ASSERT_EQ(ids(three), Strings{"size.step"});
   EXPECT_EQ(three.findings[0].run, three.runs.at(1).name);
   EXPECT_EQ(read(replaced(flat, "\n32,", "\n" + header + "\n32,")).runs.size(), 1);
+}
+
+TEST(Csv, MergedLabelsHoldForTheRowsBelow) {
+  const Result result = read("library,bytes,time (us)\na,8,1\n,16,2\nb,8,3\n,16,4\n");
+  EXPECT_DOUBLE_EQ(figure(result, "latency", {{"library", "b"}, {"bytes", 16}}).value, 4e-6);
+  EXPECT_TRUE(contains(refusal("bytes,time (us),,bytes,time (us)\n8,1,,8,2\n"), "two columns are titled"));
 }
 
 TEST(Csv, ATotalOverAChangingLoopIsRefused) {

@@ -35,7 +35,7 @@ std::optional<Finding> over_nvlink(const GpuNode& node) {
 
 std::optional<Finding> over_pcie(const GpuNode& node) {
   const GpuPairs all =
-      pairs_where(node, [](const GpuPair& pair) { return !pair.is_nvlink() && works(pair); });
+      pairs_where(node, [](const GpuPair& pair) { return !pair.may_be_nvlink() && works(pair); });
   if (all.empty() ||
       std::ranges::any_of(all, [](const GpuPair* pair) { return *pair->rate[1] >= kLeastPcieRate; }))
     return std::nullopt;
