@@ -144,6 +144,7 @@ void attach_context(Result& result) {
   }
   std::set<std::string> placed;
   for (Run& run : result.runs) {
+    if (run.measurements.empty()) continue;
     const auto topologies = sources.of(run, "nvidia-smi topo");
     const auto listings = sources.of(run, "lspci");
     if ((topologies.empty() && listings.empty()) || run.hosts.size() > 1 || run.plugin == "simpleP2P")
