@@ -48,12 +48,13 @@ bool has_name_like(const Object& host, const std::string& pattern) {
 // A list may name thousands of hosts and be asked about each, so its plain names are looked up.
 bool is_in_list(const Object& host, const std::string& list) {
   static std::map<std::string, std::map<std::string, Strings>> known;
-  const auto [patterns, is_new] = known.try_emplace(list);
+  const bool is_new = !known.contains(list);
+  std::map<std::string, Strings>& patterns = known[list];
   for (const std::string& pattern : is_new ? expand_hosts(list, true) : Strings{})
-    patterns->second[pattern.find_first_of("*?") == std::string::npos ? lower(short_name(pattern)) : ""]
-        .push_back(pattern);
+    patterns[pattern.find_first_of("*?") == std::string::npos ? lower(short_name(pattern)) : ""].push_back(
+        pattern);
   return std::ranges::any_of(Strings{"", host.text("name"), hostname_of(host)}, [&](const std::string& name) {
-    return std::ranges::any_of(patterns->second[lower(short_name(name))],
+    return std::ranges::any_of(patterns[lower(short_name(name))],
                                [&](const std::string& pattern) { return has_name_like(host, pattern); });
   });
 }
