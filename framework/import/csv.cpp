@@ -1,10 +1,9 @@
 // A person's own measurements as CSV. The header names the columns and their units; columns that
 // are no figure become coordinates.
 #include "common/error.hpp"
-#include "import/csv_cells.hpp"
-#include "import/csv_columns.hpp"
 #include "import/csv_numbers.hpp"
 #include "import/csv_roles.hpp"
+#include "import/csv_table.hpp"
 #include "import/paste.hpp"
 
 #include <cmath>
@@ -14,48 +13,20 @@ namespace hopscope {
 namespace {
 
 using Role = Column::Role;
-constexpr size_t kMostColumns = 64;
-constexpr size_t kMostLinesInRow = 20;
-constexpr size_t kMostOddLines = 5;
-constexpr size_t kMostRowsWithoutFigure = 50;
-
-bool is_blank(const Strings& cells) {
-  return std::ranges::all_of(cells, [](const std::string& cell) {
-    return cell.find_first_not_of("-:+= ") == std::string::npos;
-  });  // also a rule
-}
+using Row = Table::Row;
 
 bool is_missing(const std::string& cell) {
   return has({"", "-", "n/a", "na", "#n/a", "nan", "null"}, lower(cell));
 }
 
-class Table {
+class TableReader {
  public:
-  Table(Paste& paste, size_t header, char separator)
-      : paste_(paste), header_(paste.lines[header]), separator_(separator) {
-    const Strings titles = cells_of(header_.text, separator);
-    if (titles.size() < 2 || titles.size() > kMostColumns) return;
-    for (const std::string& title : titles) columns_.push_back(read_column(title));
-    if (!has_role(Role::figure) ||
-        std::ranges::any_of(titles, [](const std::string& title) { return to_number(title).has_value(); }))
-      return;
-    read_rows(header + 1, titles);
-    // Any text has spaces, so only a flawless table counts.
-    const auto is_flawless = [&](const Row& row) {
-      return row.cells.size() == titles.size() && has_figure(row.cells);
-    };
-    const auto has_its_unit = [](const Column& column) {
-      return column.unit || (column.role != Role::figure && column.role != Role::size);
-    };
-    if (separator == ' ') {
-      is_table_ &= rows_.size() > 1 && std::ranges::all_of(rows_, is_flawless) &&
-                   std::ranges::all_of(columns_, has_its_unit) &&
-                   (has_role(Role::size) || has_role(Role::count));
-    }
-  }
-
-  [[nodiscard]] bool is_table() const { return is_table_; }
-  [[nodiscard]] size_t end() const { return end_; }
+  TableReader(Paste& paste, Table table)
+      : paste_(paste),
+        header_(*table.header),
+        separator_(table.separator),
+        columns_(std::move(table.columns)),
+        rows_(std::move(table.rows)) {}
 
   void read() {
     for (Row& row : rows_) {
@@ -80,17 +51,12 @@ class Table {
       paste_.note(header_, remark);
     for (size_t i = 0; i < columns_.size(); ++i)
       marks_.push_back(is_numeric(i) ? proven_mark(i) : std::nullopt);
-    for (const Line* line : left_out_) paste_.note(*line, "a line that is no row of the table was left out");
+
     Run& run = paste_.add_run("CSV", header_);
     for (const Row& row : rows_) read_row(run, row);
   }
 
  private:
-  struct Row {
-    const Line* line;
-    Strings cells;
-  };
-
   [[nodiscard]] std::vector<Strings> cells_by_column() const {
     std::vector<Strings> columns(columns_.size());
     for (const Row& row : rows_) {
@@ -99,80 +65,6 @@ class Table {
     return columns;
   }
 
-  // Prose has commas too, so a table needs a number under the name of a figure.
-  [[nodiscard]] bool has_figure(const Strings& cells) const {
-    for (size_t i = 0; i < std::min(columns_.size(), cells.size()); ++i) {
-      if (columns_[i].role == Role::figure && !split_number(cells[i]).first.empty() &&
-          split(columns_[i].name, "_").size() <= 5)
-        return true;
-    }
-    return false;
-  }
-
-  // The cells of the row at `index`, which moves on if a quoted cell has line breaks in it.
-  Strings cells_at(size_t& index) const {
-    std::string text = paste_.lines[index].text;
-    for (size_t last = index; last < std::min(paste_.lines.size(), index + kMostLinesInRow); ++last) {
-      if (last > index) text += " " + paste_.lines[last].text;
-      if (std::ranges::count(text, '"') % 2 != 0) continue;
-      index = last;
-      return cells_of(text, separator_);
-    }
-    return cells_of(paste_.lines[index].text, separator_);
-  }
-
-  // After the header has come again: whether it heads another table, or just another page of this one.
-  [[nodiscard]] bool starts_over(size_t index) const {
-    while (index < paste_.lines.size() && is_blank(cells_of(paste_.lines[index].text, separator_))) ++index;
-    if (index == paste_.lines.size()) return false;
-    const Strings cells = cells_at(index);
-    constexpr size_t kMostLookedAt = 64;
-    return std::any_of(
-        rows_.begin(), rows_.begin() + static_cast<ptrdiff_t>(std::min(rows_.size(), kMostLookedAt)),
-        [&](const Row& row) {
-          for (size_t i = 0; i < std::min({columns_.size(), cells.size(), row.cells.size()}); ++i) {
-            if (columns_[i].role != Role::figure && columns_[i].role != Role::detail &&
-                cells[i] != row.cells[i])
-              return false;
-          }
-          return true;
-        });
-  }
-
-  // A few odd lines do not end a table if a full row follows them.
-  void read_rows(size_t first, const Strings& titles) {
-    std::vector<const Line*> odd;
-    end_ = first;
-    for (size_t i = first; i < paste_.lines.size() && !paste_.lines[i].claimed &&
-                           odd.size() <= kMostOddLines && (is_table_ || i - first < kMostRowsWithoutFigure);
-         ++i) {
-      const Line& line = paste_.lines[i];
-      Strings cells = cells_at(i);
-      if (cells == titles && starts_over(i + 1)) return;
-      if (is_blank(cells) || cells == titles || (line.text.starts_with('#') && !rows_.empty())) continue;
-      const bool has_number = std::ranges::any_of(
-          cells, [](const std::string& cell) { return !split_number(cell).first.empty(); });
-      const bool is_row =
-          odd.empty() && separator_ != ' '
-              ? has_number && (cells.size() > 1 || contains(line.text, std::string(1, separator_)))
-              : cells.size() == titles.size() && has_figure(cells);
-      if (!is_row) {
-        const auto is_title = [](const std::string& cell) { return read_column(cell).role == Role::figure; };
-        if (!is_table_ || (cells.size() > 1 && std::ranges::any_of(cells, is_title)))
-          return;  // another table's header
-        odd.push_back(&line);
-        continue;
-      }
-      std::ranges::move(std::exchange(odd, {}), std::back_inserter(left_out_));
-      is_table_ |= has_figure(cells);
-      rows_.push_back({&line, std::move(cells)});
-      end_ = i + 1;
-    }
-  }
-
-  [[nodiscard]] bool has_role(Role role) const {
-    return std::ranges::count(columns_, role, &Column::role) > 0;
-  }
   [[nodiscard]] bool is_numeric(size_t i) const {
     return columns_[i].role == Role::figure || columns_[i].role == Role::size ||
            columns_[i].role == Role::count;
@@ -303,30 +195,20 @@ class Table {
   std::vector<Column> columns_;
   std::vector<std::optional<char>> marks_;
   std::vector<Row> rows_;
-  std::vector<const Line*> left_out_;
-  bool is_table_ = false;
-  size_t end_ = 0;
 };
-
-bool precedes_numbers(const Paste& paste, size_t index) {
-  const auto is_number = [](const std::string& word) { return to_number(word).has_value(); };
-  return index + 2 < paste.lines.size() && std::ranges::none_of(paste.lines[index].words, is_number) &&
-         std::ranges::any_of(paste.lines[index + 2].words, is_number);
-}
 
 }  // namespace
 
 void import_csv(Paste& paste) {
   for (size_t i = 0; i < paste.lines.size(); ++i) {
-    for (const char separator : {';', '\t', '|', ',', ' '}) {
-      if (paste.lines[i].claimed || paste.lines[i].text.find(separator) == std::string::npos) continue;
-      if (separator == ' ' && !precedes_numbers(paste, i)) continue;
-      Table table(paste, i, separator);
-      if (!table.is_table()) continue;
-      table.read();
-      for (; i < table.end(); ++i) paste.lines[i].claimed = true;
-      --i;
-    }
+    auto table = find_table(paste.lines, i);
+    if (!table) continue;
+    const size_t end = table->end;
+    for (const Line* line : table->left_out)
+      paste.note(*line, "a line that is no row of the table was left out");
+    TableReader(paste, std::move(*table)).read();
+    for (; i < end; ++i) paste.lines[i].claimed = true;
+    --i;
   }
 }
 
