@@ -160,6 +160,9 @@ class Checker {
 
 }  // namespace
 
-LimitCheck check_limits(const Result& result, const Run& run) { return Checker(result, run).check(); }
+LimitCheck check_limits(const Result& result, const Run& run) {
+  if (run.expectations.empty()) return {};
+  return Checker(result, run).check();
+}
 
 }  // namespace hopscope

@@ -19,11 +19,10 @@ Catalog open_catalog(const Arguments& arguments, const Site& site) {
 void check_output(const Arguments& arguments, const std::vector<Path>& inputs) {
   if (!arguments.has("output")) return;
   const Path output = arguments.text("output");
-  if (has({".html", ".htm", ".csv", ".pdf"}, lower(output.extension().string()))) {
+  const std::string extension = lower(output.extension().string());
+  if (has({".html", ".htm", ".csv", ".pdf"}, extension)) {
     refuse("-o writes the result as JSON; give -o result.json, and then: hopscope report result.json -o {}",
-           shell_word(Path(output)
-                          .replace_extension(lower(output.extension().string()) == ".csv" ? ".csv" : ".html")
-                          .string()));
+           shell_word(Path(output).replace_extension(extension == ".csv" ? ".csv" : ".html").string()));
   }
   check_writable(output, inputs);
 }

@@ -2,6 +2,7 @@
 
 #include "common/json.hpp"
 #include "common/process.hpp"
+#include "config/catalog.hpp"
 #include "config/params.hpp"
 #include "launch/runner.hpp"
 #include "result/names.hpp"
@@ -22,7 +23,7 @@ Strings declaration_faults(const Object& manifest) {
     faults.emplace_back("it lacks a version or a description");
   for (const auto& [list, taken] : {std::pair<std::string, Strings>{"tests", {}},
                                     {"params", {"tests"}},
-                                    {"metrics", {"latency", "bandwidth", "rate"}}}) {
+                                    {"metrics", names_in(metrics_of({}))}}) {
     Strings seen = taken;
     for (const Value& item : manifest.list(list)) {
       const std::string& name = item.object().text("name");

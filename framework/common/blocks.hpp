@@ -22,11 +22,10 @@ void write_in_blocks(std::ostream& out, const std::vector<Item>& items, Format f
     return text;
   };
   if (items.size() <= kBlock) return void(out << block(0));
+  const unsigned threads = std::min(std::thread::hardware_concurrency(), kMostThreads);
   std::deque<std::future<std::string>> pending;
   for (size_t first = 0; first < items.size() || !pending.empty(); pending.pop_front()) {
-    for (; first < items.size() &&
-           pending.size() <= std::min(std::thread::hardware_concurrency(), kMostThreads);
-         first += kBlock)
+    for (; first < items.size() && pending.size() <= threads; first += kBlock)
       pending.push_back(std::async(std::launch::async, block, first));
     out << pending.front().get();
   }

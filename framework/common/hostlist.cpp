@@ -12,8 +12,6 @@
 namespace hopscope {
 namespace {
 
-constexpr std::string_view kDigits = "0123456789";
-
 bool is_index(std::string_view text) {
   return !text.empty() && text.size() <= 9 && text.find_first_not_of(kDigits) == std::string_view::npos;
 }

@@ -1,8 +1,8 @@
 #include "common/text.hpp"
 
 #include <fmt/format.h>
-
 #include <fmt/ranges.h>
+
 #include <cctype>
 #include <charconv>
 #include <cmath>

@@ -10,6 +10,8 @@ namespace hopscope {
 
 using Strings = std::vector<std::string>;
 
+constexpr std::string_view kDigits = "0123456789";
+
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 inline bool contains(std::string_view text, std::string_view part) {

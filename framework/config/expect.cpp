@@ -114,9 +114,9 @@ std::vector<Expectation> read_expectation(const Entry& table, const Path& docume
     limit.within_fleet = within;
     return {limit};
   }
-  run.inputs.push_back(of.path_from(document));
-  const Result good =
-      of.here([&] { return parse_result(read_text(of.path_from(document), kMostResultBytes)); });
+  const Path file = of.path_from(document);
+  run.inputs.push_back(file);
+  const Result good = of.here([&] { return parse_result(read_text(file, kMostResultBytes)); });
   auto limits = derive(limit, good, run_name, within);
   if (limits.empty())
     of.fail(fmt::format("{} has no figure of run '{}' that this limit selects", of.text(), run_name));

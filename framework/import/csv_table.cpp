@@ -39,16 +39,12 @@ class Finder {
         std::ranges::any_of(titles, [](const std::string& title) { return to_number(title).has_value(); }))
       return;
     read_rows(header + 1, titles);
-    // Any text has spaces, so only a flawless table counts.
-    const auto is_flawless = [&](const Row& row) {
-      return row.cells.size() == titles.size() && has_figure(row.cells);
-    };
     const auto has_its_unit = [](const Column& column) {
       return column.unit || (column.role != Role::figure && column.role != Role::size);
     };
+    // Any text has spaces, so they make a table only with several rows, units and a size or a count.
     if (separator == ' ') {
-      is_table_ &= rows_.size() > 1 && std::ranges::all_of(rows_, is_flawless) &&
-                   std::ranges::all_of(columns_, has_its_unit) &&
+      is_table_ &= rows_.size() > 1 && std::ranges::all_of(columns_, has_its_unit) &&
                    (has_role(Role::size) || has_role(Role::count));
     }
   }

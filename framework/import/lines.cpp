@@ -5,8 +5,6 @@
 namespace hopscope {
 namespace {
 
-constexpr std::string_view kDigits = "0123456789";
-
 // The length of a mark for bold text. More than two stars are a Fortran overflow or a banner.
 size_t bold_length(std::string_view text, std::string_view before) {
   for (const std::string_view mark : {"[b]", "[/b]", "<b>", "</b>"}) {

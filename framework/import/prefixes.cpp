@@ -9,8 +9,6 @@
 namespace hopscope {
 namespace {
 
-constexpr std::string_view kDigits = "0123456789";
-
 // Tools print these at the start of a line, so whatever stands before one shows what the prefix looks like.
 std::string_view prefix_shown_by(const Line& line) {
   constexpr std::array kLineStarts{"# OSU ",

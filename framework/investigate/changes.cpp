@@ -1,6 +1,7 @@
 #include "investigate/changes.hpp"
 
 #include "analysis/rule.hpp"
+#include "config/catalog.hpp"
 
 namespace hopscope {
 namespace {
@@ -33,10 +34,8 @@ std::string Change::text() const {
 }
 
 bool takes(const RunSpec& spec, std::string_view param, const std::string& word) {
-  return std::ranges::any_of(spec.plugin.manifest.list("params"), [&](const Value& item) {
-    return item.object().text("name") == param && item.object().flag("list") &&
-           has(item.object().strings("choices"), word);
-  });
+  const Object& declared = declaration_named(spec.plugin.manifest.list("params"), param);
+  return declared.flag("list") && has(declared.strings("choices"), word);
 }
 
 std::vector<Change> changes_for(const SeenStep& step, const RunSpec& spec, const Result& result) {

@@ -49,10 +49,14 @@ Measurement measurement_in(const Object& record, const List& metrics) {
 
 void Points::add(Measurement m) {
   ++added_;
-  if (const int earlier = seen_this_round_[point_key(m)]++; earlier > 0) m.at.set("duplicate", earlier);
+  std::string key = point_key(m);
+  if (const int earlier = seen_this_round_[key]++; earlier > 0) {
+    m.at.set("duplicate", earlier);
+    key = point_key(m);
+  }
   if (!pooled_) return measurements_.push_back(std::move(m));
 
-  const auto [place, is_new] = index_of_.try_emplace(point_key(m), measurements_.size());
+  const auto [place, is_new] = index_of_.try_emplace(std::move(key), measurements_.size());
   if (is_new) measurements_.push_back(m);
   Measurement& merged = measurements_[place->second];
   Stats& stats = *merged.stats;

@@ -21,11 +21,12 @@ Strings Runner::usable_hosts(const RunSpec& spec, Collector& collector) {
   }
   Strings usable;
   for (const std::string& listed : spec.hosts) {
-    if (roll_call_.answer_of(listed) == nullptr) {
+    const RollCall::Answer* given = roll_call_.answer_of(listed);
+    if (given == nullptr) {
       usable.push_back(listed);
       continue;
     }
-    const RollCall::Answer& answer = *roll_call_.answer_of(listed);
+    const RollCall::Answer& answer = *given;
     if (answer.host.empty()) {
       collector.add_fact({{"kind", "unreachable"}, {"host", listed}, {"reason", answer.reason}});
       continue;

@@ -31,7 +31,7 @@ class Runner {
   [[nodiscard]] double remaining_s() const;
   void end_by(double deadline_s) { deadline_s_ = std::min(deadline_s_, deadline_s); }
   [[nodiscard]] const Result& result() const { return result_; }
-  // The name under which a host was listed, given the one that it calls itself.
+  // The name under which a host was listed, given the one that results know it by.
   [[nodiscard]] std::string listed_name(const std::string& own_name) const {
     return roll_call_.listed_name(own_name);
   }

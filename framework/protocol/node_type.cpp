@@ -78,7 +78,7 @@ Object identify_host(bool named_by_slurm, const Object& names) {
 }
 
 Object NodeType::label(const Object& host) const {
-  Object labelled = host.without({"node_type", "should_have"});
+  Object labelled = host;
   if (!type.empty()) labelled.set("node_type", type.text("name"));
   if (type.has("hardware")) labelled.set("should_have", type.object("hardware"));
   return labelled;
