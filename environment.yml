@@ -15,6 +15,7 @@ dependencies:
   - libhwloc
   - libxml2-devel  # hwloc.pc requires its pkg-config file
   - libhwy
+  - libsodium
   - fmt
   - nlohmann_json
   - simdjson

@@ -3,7 +3,7 @@
 # finds the machine at fault: never for a mistake in a config (2), or for a lack of a verdict (3).
 # It calls no Slurm command, which a prolog must not.
 
-# A prolog starts without a search path.
+# A prolog starts without a search path. If your MPI is a module, put its bin folder first.
 HOPSCOPE=/usr/local/bin/hopscope
 CONFIG=/etc/hopscope/health.toml
 export PATH=/usr/local/bin:/usr/bin:/bin

@@ -30,7 +30,7 @@ Conditions conditions_of(const Result& result) {
              run.source == Source::imported ? run.plugin : run.plugin_version);
     if (run.source == Source::imported) continue;
     add(run.name + ".", run.params);
-    add(run.name + ".", run.settings.without({"timeout_s"}));
+    add(run.name + ".", run.settings.without({"timeout_s", "mpi"}));
     for (const Object* fact : facts_of(run, "mpi")) add("MPI ", fact->only({"library", "device"}));
     for (const Object* fact : facts_of(run, "transport"))
       add(run.name + " transport ", fact->only({"protocol", "interface"}));

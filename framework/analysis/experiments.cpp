@@ -37,6 +37,11 @@ bool clearly_less(const std::vector<double>& a, const std::vector<double>& b) {
   return pairs / 2 - reversed >= 2.3 * std::sqrt(pairs * static_cast<double>(a.size() + b.size() + 1) / 12);
 }
 
+// Of "A=1", "A=1 and unset B" or "unset B".
+std::string as_order(const std::string& change) {
+  return change.starts_with("unset ") ? "U" + change.substr(1) : "Set " + change;
+}
+
 // A launch is fast or slow as a whole, so the ratio within each is steadier than either time.
 std::vector<double> jumps_in(const Run& run, double explained_ratio) {
   const auto below = launch_times(run, run.experiment.number("below_bytes").value_or(0));
@@ -46,7 +51,32 @@ std::vector<double> jumps_in(const Run& run, double explained_ratio) {
   return jumps;
 }
 
+double bytes_in(const Object& fact) { return fact.number("bytes").value_or(0); }
+
+// A library may never read a variable, or overrule it, so the run itself has to show that it took hold.
+bool is_known_to_apply(const Run& trial, const Run& baseline, double bytes) {
+  if (trial.params != baseline.params) return true;
+  if (trial.experiment.text("cause") == "protocol_switch") return moves_eager_limit(baseline, trial, bytes);
+  // Another allocator ignores glibc's settings. Huge pages leave one fault in 512.
+  constexpr double kMostFaultsForEachByte = 0.05 / 4096;
+  const auto figure = std::ranges::find(trial.measurements, bytes, bytes_of);
+  const auto faults = figure->details.number("page_faults_per_message");
+  return faults && *faults < std::max(1.0, kMostFaultsForEachByte * bytes);
+}
+
 }  // namespace
+
+bool moves_eager_limit(const Run& before, const Run& after, double bytes) {
+  const auto old_limits = facts_of(before, "eager_limit");
+  const auto new_limits = facts_of(after, "eager_limit");
+  if (old_limits.empty() || new_limits.empty()) return false;
+  // Launches may differ, so each has to show it.
+  return std::ranges::all_of(new_limits, [&](const Object* limit) {
+    const auto is_same = [&](const Object* old) { return bytes_in(*old) == bytes_in(*limit); };
+    return std::ranges::none_of(old_limits, is_same) &&
+           bytes_in(*limit) >= std::min(bytes, limit->number("most_bytes").value_or(bytes));
+  });
+}
 
 std::vector<double> launch_times(const Run& run, double bytes) {
   const auto found = std::ranges::find(run.measurements, bytes, bytes_of);
@@ -78,11 +108,11 @@ std::vector<Trial> trials_of(const Result& result, const SeenStep& step) {
     const bool as_predicted =
         run->experiment.text("cause") == "cache_capacity" ? gain > 1 / 1.25 : gain > 1.15;
     const bool removed = left < 0.45 && clearly_less(after, before) && as_predicted;
-    trials.push_back({run,
-                      removed      ? Verdict::confirmed
-                      : left > 0.6 ? Verdict::ruled_out
-                                   : Verdict::untested,
-                      median(before), median(after)});
+    Trial trial{run, Verdict::untested, median(before), median(after),
+                is_known_to_apply(*run, *baseline, bytes)};
+    if (removed) trial.verdict = Verdict::confirmed;
+    if (left > 0.6 && trial.known_to_apply) trial.verdict = Verdict::ruled_out;
+    trials.push_back(trial);
   }
   return trials;
 }
@@ -114,7 +144,7 @@ std::string best_setting(const Result& result, const std::string& about, double 
     if (gain_there == 0 || score <= best_score) continue;
     best_score = score;
     advice = fmt::format(
-        "Set {}: measured {} faster at {}{}. {}", run->experiment.text("change"), times(gain_there),
+        "{}: measured {} faster at {}{}. {}", as_order(run->experiment.text("change")), times(gain_there),
         human_bytes(bytes), wins.empty() ? "" : ", and faster at " + join_some(wins, 4),
         losses.empty() ? "It loses at none of the sizes tried." : "It loses at " + join(losses) + ".");
   }
@@ -147,6 +177,9 @@ void apply_experiments(const Result& result, const SeenStep& step, Finding& find
       cause->verdict = trial.verdict;
     if (trial.verdict == Verdict::ruled_out) {
       no_effect.push_back(change);
+    } else if (trial.verdict == Verdict::untested && !trial.known_to_apply) {
+      finding.evidence.push_back(
+          fmt::format("Nothing shows that {} took hold, so it tests nothing.", change));
     } else {
       finding.evidence.push_back(
           fmt::format("With {}, the jump goes from {} to {} ({} each, interleaved){}.", change,
@@ -155,6 +188,9 @@ void apply_experiments(const Result& result, const SeenStep& step, Finding& find
                       trial.verdict == Verdict::confirmed ? "" : ", which proves nothing"));
     }
   }
+  if (has(step.causes, "protocol_switch") && design.flag("eager_limit_is_fixed"))
+    finding.evidence.emplace_back(
+        "No known setting moves this MPI's eager limit past the step, so protocol_switch is untested.");
   if (!no_effect.empty()) finding.evidence.push_back(fmt::format("It stays with {}.", join(no_effect, "; ")));
   std::ranges::stable_sort(finding.causes, {}, [](const Cause& cause) {
     return cause.verdict == Verdict::confirmed ? 0 : cause.verdict == Verdict::untested ? 1 : 2;

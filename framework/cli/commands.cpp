@@ -10,7 +10,7 @@ namespace hopscope {
 Catalog open_catalog(const Arguments& arguments, const Site& site) {
   std::vector<Path> folders = site.plugin_dirs;
   for (const std::string& folder : arguments.all("plugin-dir")) folders.emplace_back(folder);
-  return {folders, [&](const std::string& stem) {
+  return {folders, LoadedMpi(site.launcher_command), [&](const std::string& stem) {
             const NodeType node = node_type_of(identify_host(), site.node_types);
             return node.problem.empty() && node.enables(stem);
           }};

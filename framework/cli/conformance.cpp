@@ -58,7 +58,8 @@ Strings run_faults(const Run& run) {
 
 }  // namespace
 
-bool check_plugin(const Console& console, const Path& library, const Strings& settings, const Site& site) {
+bool check_plugin(const Console& console, const Path& library, const Strings& settings, const Site& site,
+                  const Catalog& catalog) {
   if (!std::filesystem::is_regular_file(library)) refuse("{} is no file", library.string());
   bool passed = true;
   const auto verdict = [&](std::string_view what, const Strings& faults) {
@@ -101,7 +102,7 @@ bool check_plugin(const Console& console, const Path& library, const Strings& se
   spec.job.rule = {.point_budget_s = 0.002, .min_samples = 3};
   become_supervisor();
   Result result;
-  Runner(choose_launcher(site.launcher.empty() ? "local" : "", site), clock_s() + 1e9, result,
+  Runner(choose_launcher(site.launcher.empty() ? "local" : "", site, catalog), clock_s() + 1e9, result,
          [](const RunSpec&, size_t) {})
       .run(spec);
   const Run& run = result.runs.front();

@@ -33,6 +33,22 @@ void print_types(const Console& console, const Description& description, const S
   for (const auto& [type, hosts] : hosts_of) console.line(fmt::format("{}: {}", compress_hosts(hosts), type));
 }
 
+// Where there is no launcher, the worker is shown in the form that needs no hopscope, for a debugger.
+void print_commands(const Console& console, const RunSpec& spec, const Strings& hosts,
+                    const Launcher& launcher) {
+  for (const Round& round : plan_rounds(spec, hosts, launcher)) {
+    for (const Launch& launch : round.launches) {
+      Strings words = launcher_words(launch, launcher, "HOSTFILE");
+      const Strings worker =
+          words.empty() ? Strings{"run", encode_job(launch.job)} : Strings{"join", "CHANNEL"};
+      words.push_back(worker_path().string());
+      words.insert(words.end(), worker.begin(), worker.end());
+      std::ranges::transform(words, words.begin(), shell_word);
+      console.line("  " + join(words, " "));
+    }
+  }
+}
+
 }  // namespace
 
 void print_plan(const Console& console, const Description& description, const Site& site,
@@ -55,6 +71,10 @@ void print_plan(const Console& console, const Description& description, const Si
       console.paragraph(spec.name + ": ", "this install did not build " + spec.plugin.name, Style::bold);
       continue;
     }
+    if (!spec.job.problem.empty()) {
+      console.paragraph(spec.name + ": ", spec.job.problem, Style::red);
+      continue;
+    }
     total_s += estimate_duration_s(spec);
     console.paragraph(spec.name + ": ",
                       fmt::format("{} ({}) on {}, {}, about {}", spec.plugin.name, join(spec.job.tests),
@@ -62,16 +82,11 @@ void print_plan(const Console& console, const Description& description, const Si
                                   count_of(static_cast<size_t>(spec.launches), "launch"),
                                   human_time(estimate_duration_s(spec))),
                       Style::bold);
+    if (!spec.plugin.mpi.empty()) console.paragraph("  MPI: ", spec.plugin.mpi);
     Strings origins;
     for (const Expectation& limit : spec.expectations) add_once(origins, limit.origin);
     if (!origins.empty()) console.paragraph("  limits: ", join(origins));
-    for (const Round& round : plan_rounds(spec, hosts)) {
-      for (const Launch& launch : round.launches) {
-        Strings words = command_for(launch, launcher);
-        std::ranges::transform(words, words.begin(), shell_word);
-        console.line("  " + join(words, " "));
-      }
-    }
+    print_commands(console, spec, hosts, launcher);
   }
   Strings unused;
   for (const Entry& limit : site.limits) {

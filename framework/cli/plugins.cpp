@@ -12,6 +12,7 @@ std::string state_of(const Plugin& plugin, const NodeType& node) {
   if (!plugin.problem.empty()) return "unusable: " + plugin.problem;
   if (!node.problem.empty()) return "disabled: " + node.problem;
   if (!node.enables(plugin.name)) return "disabled: " + node.refusal(plugin.name);
+  if (!plugin.misfit.empty()) return "cannot run here: " + plugin.misfit;
   const Object answer = inspect_plugin(plugin.library);
   if (answer.has("manifest") && answer.object("manifest") != plugin.manifest)
     return "unusable: " + outdated_manifest(plugin.library.string());
@@ -21,7 +22,8 @@ std::string state_of(const Plugin& plugin, const NodeType& node) {
     return std::string("unusable: ") + error.what();
   }
   const std::string& reason = answer.text("unavailable");
-  return reason.empty() ? "ready" : "cannot run here: " + reason;
+  if (!reason.empty()) return "cannot run here: " + reason;
+  return plugin.mpi.empty() ? "ready" : "ready, for " + plugin.mpi;
 }
 
 std::string allowed_values(const Object& param) {
@@ -70,10 +72,10 @@ void print_details(const Console& console, const Plugin& plugin, const NodeType&
 int plugins(const Arguments& arguments) {
   const Console console(stdout);
   const Site site = read_site(arguments.text("site"));
-  if (arguments.has("check"))
-    return check_plugin(console, arguments.text("check"), arguments.all("set"), site) ? 0 : 1;
-  if (arguments.has("set")) refuse("--set goes with --check");
   const Catalog catalog = open_catalog(arguments, site);
+  if (arguments.has("check"))
+    return check_plugin(console, arguments.text("check"), arguments.all("set"), site, catalog) ? 0 : 1;
+  if (arguments.has("set")) refuse("--set goes with --check");
   const NodeType node = node_type_of(identify_host(), site.node_types);
   if (!arguments.operands.empty()) {
     const Plugin plugin = catalog.find(arguments.operands.front());

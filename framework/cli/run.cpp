@@ -72,7 +72,10 @@ int run(const Arguments& arguments) {
   const Catalog catalog = open_catalog(arguments, site);
   Description description = read_description(config, arguments.all("set"), site, catalog);
   keep_only(description.runs, arguments.all("only"));
-  const Launcher launcher = choose_launcher(arguments.text("launcher"), site);
+  if (arguments.has("budget"))
+    description.budget_s =
+        std::min(description.budget_s.value_or(1e9), parse_quantity(arguments.text("budget"), "s"));
+  const Launcher launcher = choose_launcher(arguments.text("launcher"), site, catalog);
   assign_hosts(description.runs, arguments.has("hosts") ? read_hosts(arguments.text("hosts")) : Strings{},
                launcher);
   failing_severity(arguments);
@@ -122,6 +125,7 @@ Command run_command() {
            {"set", "RUN.KEY=VALUE", "Override a run key or a parameter; RUN may be *", true},
            {"hosts", "LIST", "Run on these hosts: n[01-04],gpu1 or @FILE"},
            {"launcher", "KIND", "local, mpiexec or srun"},
+           {"budget", "TIME", "End within this time, or the description's own budget if that is less"},
            {"dry-run", nullptr, "Show the node types, runs and commands, and start nothing"},
            {"investigate", nullptr, "Test each suspected cause by experiment"},
            {"investigate-budget", "TIME", "How long that may take (default: 60s)"},

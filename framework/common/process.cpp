@@ -53,6 +53,20 @@ std::vector<Child> children_of(pid_t parent) {
   return out;
 }
 
+std::vector<char*> pointers_to(Strings& words) {
+  std::vector<char*> pointers;
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// The kernel signals a pipe's owner before the write returns; see F_SETSIG in fcntl(2).
+void stop_on_each_write_to(int read_end) {
+  fcntl(read_end, F_SETOWN, getpid());
+  fcntl(read_end, F_SETSIG, SIGSTOP);
+  fcntl(read_end, F_SETFL, O_NONBLOCK | O_ASYNC);
+}
+
 }  // namespace
 
 double clock_s() {
@@ -91,28 +105,23 @@ Pipe::Pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
-  read_end_ = ends[0];
-  write_end_ = ends[1];
-  fcntl(read_end_, F_SETFL, O_NONBLOCK);
-}
-
-Pipe::~Pipe() {
-  if (read_end_ >= 0) close(read_end_);
-  if (write_end_ >= 0) close(write_end_);
+  read_end_ = Descriptor(ends[0]);
+  write_end_ = Descriptor(ends[1]);
+  fcntl(read_end_.get(), F_SETFL, O_NONBLOCK);
 }
 
 std::string Pipe::read() {
-  if (!open()) return {};
+  if (!read_end_) return {};
   static std::array<char, 1 << 16> block;
-  const ssize_t count = ::read(read_end_, block.data(), block.size());
-  if (count == 0) close(std::exchange(read_end_, -1));
+  const ssize_t count = ::read(read_end_.get(), block.data(), block.size());
+  if (count == 0) read_end_ = {};
   return {block.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};
 }
 
-void wait_for_news(const std::vector<Pipe*>& pipes, double timeout_s) {
+void wait_for_news(const std::vector<int>& descriptors, double timeout_s) {
   std::vector<pollfd> watched;
-  watched.reserve(pipes.size());
-  for (const Pipe* pipe : pipes) watched.push_back({pipe->read_end_, POLLIN, 0});
+  watched.reserve(descriptors.size());
+  for (const int descriptor : descriptors) watched.push_back({descriptor, POLLIN, 0});
   const auto nanoseconds = static_cast<int64_t>(std::clamp(timeout_s, 0.0, 60.0) * 1e9);
   const timespec timeout{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
   const sigset_t none = no_signals();
@@ -120,10 +129,12 @@ void wait_for_news(const std::vector<Pipe*>& pipes, double timeout_s) {
 }
 
 Process::Process(Strings command, const Options& options) {
-  if (!options.data_on_stdout) command.push_back(std::to_string(data.write_end_));
-  std::vector<char*> arguments;
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  if (options.with_data) command.push_back(std::to_string(data.write_end_.get()));
+  const std::vector<char*> arguments = pointers_to(command);
+  Strings variables;
+  for (const Member& variable : options.environment.value_or(Object{}))
+    variables.push_back(variable.name + "=" + variable.value.str());
+  const std::vector<char*> environment = pointers_to(variables);
 
   const pid_t parent = getpid();
   pid_ = fork();
@@ -136,15 +147,21 @@ Process::Process(Strings command, const Options& options) {
     if (getppid() != parent) _exit(1);
     if (options.own_group) setpgid(0, 0);
     dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(options.data_on_stdout ? data.write_end_ : messages.write_end_, STDOUT_FILENO);
-    dup2(messages.write_end_, STDERR_FILENO);
-    if (!options.data_on_stdout) fcntl(data.write_end_, F_SETFD, 0);
-    execvp(arguments[0], arguments.data());
+    dup2(messages.write_end_.get(), STDOUT_FILENO);
+    dup2(messages.write_end_.get(), STDERR_FILENO);
+    if (options.with_data) fcntl(data.write_end_.get(), F_SETFD, 0);
+    if (options.held_on_output) stop_on_each_write_to(messages.read_end_.get());
+    execvpe(arguments[0], arguments.data(), options.environment ? environment.data() : environ);
     fmt::print(stderr, "cannot start {}: {}\n", command[0], std::strerror(errno));
-
     _exit(127);
   }
-  for (Pipe* pipe : {&data, &messages}) close(std::exchange(pipe->write_end_, -1));
+  for (Pipe* pipe : {&data, &messages}) pipe->write_end_ = {};
+}
+
+bool Process::is_held() const {
+  siginfo_t change{};
+  return !status_ && waitid(P_PID, static_cast<id_t>(pid_), &change, WSTOPPED | WNOHANG) == 0 &&
+         change.si_pid == pid_;
 }
 
 void Process::signal(int number) const {
@@ -165,15 +182,33 @@ std::optional<int> Process::status() {
   return status_;
 }
 
+Captured capture(Strings command, const Process::Options& options, double timeout_s) {
+  constexpr size_t kMostMessageBytes = size_t{1} << 20;
+  become_supervisor();
+  Process process(std::move(command), options);
+  Captured captured;
+  for (const double until_s = clock_s() + timeout_s;
+       !captured.status && clock_s() < until_s && !interrupted();) {
+    wait_for_news({process.data.descriptor(), process.messages.descriptor()}, until_s - clock_s());
+    captured.status = process.status();
+    captured.data += process.data.read();
+    const std::string printed = process.messages.read();
+    if (captured.messages.size() < kMostMessageBytes) captured.messages += printed;
+  }
+  kill_descendants();
+  return captured;
+}
+
 std::string describe_exit(int wait_status) {
   if (WIFEXITED(wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(wait_status));
   return fmt::format("was killed by signal {} ({})", WTERMSIG(wait_status), strsignal(WTERMSIG(wait_status)));
 }
 
-void Tail::add(std::string_view text) {
+std::string_view Tail::end_of(std::string_view text) {
   constexpr size_t kKeptBytes = 2000;
-  text_ += text.substr(text.size() - std::min(text.size(), kKeptBytes));
-  text_.erase(0, text_.size() - std::min(text_.size(), kKeptBytes));
+  return text.substr(text.size() - std::min(text.size(), kKeptBytes));
 }
+
+void Tail::add(std::string_view text) { text_ = std::string(end_of(text_.append(end_of(text)))); }
 
 }  // namespace hopscope

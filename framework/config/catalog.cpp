@@ -7,12 +7,23 @@
 #include "result/result.hpp"
 
 #include <csignal>
+#include <map>
 #include <set>
 
 namespace hopscope {
 namespace {
 
 namespace fs = std::filesystem;
+
+// Their names within the folder.
+std::set<Path> libraries_in(const Path& folder) {
+  std::set<Path> files;
+  std::error_code ignored;
+  for (const auto& file : fs::directory_iterator(folder, ignored)) {
+    if (file.path().extension() == ".so") files.insert(file.path().filename());
+  }
+  return files;
+}
 
 Plugin read_plugin(const Path& library) {
   Plugin plugin{library.stem().string(), library};
@@ -64,37 +75,46 @@ Path worker_path() { return install_prefix() / "libexec/hopscope/hopscope-worker
 
 Object inspect_plugin(const Path& library) {
   constexpr double kTimeoutS = 20;  // a GPU driver without persistence mode takes seconds to start
-  become_supervisor();
-  Process worker({worker_path().string(), "inspect", library.string()},
-                 {.parent_death_signal = SIGKILL, .data_on_stdout = false});
-  std::string answer;
-  const double deadline_s = clock_s() + kTimeoutS;
-  while (!worker.status() && clock_s() < deadline_s && !interrupted()) {
-    wait_for_news({&worker.data, &worker.messages}, deadline_s - clock_s());
-    answer += worker.data.read();
-    worker.messages.read();
-  }
-  answer += worker.data.read();
-  const auto status = worker.status();
-  kill_descendants();
-  if (status == 0 && !answer.empty()) return parse_json(answer).object();
-  return {{"unavailable", fmt::format("loading {} {}", library.string(),
-                                      status ? "failed: it " + describe_exit(*status) : "did not finish")}};
+  const Captured worker = capture({worker_path().string(), "inspect", library.string()},
+                                  {.parent_death_signal = SIGKILL, .with_data = true}, kTimeoutS);
+  if (worker.status == 0 && !worker.data.empty()) return parse_json(worker.data).object();
+  return {{"unavailable",
+           fmt::format("loading {} {}", library.string(),
+                       worker.status ? "failed: it " + describe_exit(*worker.status) : "did not finish")}};
 }
 
-Catalog::Catalog(std::vector<Path> folders, const std::function<bool(const std::string&)>& may_load) {
+void Catalog::add_folder(const Path& folder, LoadedMpi& loaded) {
+  const std::vector<MpiVariant> all_variants = variants_in(folder);
+  std::map<Path, std::vector<MpiVariant>> variants_of;
+  for (const MpiVariant& variant : all_variants) {
+    for (const Path& file : libraries_in(variant.folder)) variants_of[file].push_back(variant);
+  }
+  for (const Path& file : libraries_in(folder)) {
+    if (!variants_of.contains(file)) plugins_.push_back(read_plugin(folder / file));
+  }
+  for (const auto& [file, variants] : variants_of) {
+    const std::optional<MpiVariant> chosen = loaded.choose(variants);
+    Plugin& plugin = plugins_.emplace_back(read_plugin(chosen.value_or(variants.front()).folder / file));
+    if (chosen) {
+      plugin.mpi = chosen->name;
+      mpi_ = chosen;
+    } else {
+      plugin.misfit = loaded.none_fits(plugin.name, variants);
+    }
+  }
+}
+
+Catalog::Catalog(std::vector<Path> folders, LoadedMpi loaded,
+                 const std::function<bool(const std::string&)>& may_load) {
   for (const Path& folder : folders) {
     if (!fs::is_directory(folder)) refuse("the plugin folder {} does not exist", folder.string());
   }
-  folders.push_back(install_prefix() / "lib/hopscope/plugins");
-  std::set<Path> libraries;
-  for (const Path& folder : folders) {
-    std::error_code ignored;
-    for (const auto& file : fs::directory_iterator(fs::weakly_canonical(fs::absolute(folder)), ignored)) {
-      if (file.path().extension() == ".so") libraries.insert(file.path());
-    }
+  folders.insert(folders.begin(), install_prefix() / "lib/hopscope/plugins");
+  std::set<Path> distinct;
+  for (const Path& given : folders) {
+    const Path folder = fs::weakly_canonical(fs::absolute(given));
+    if (distinct.insert(folder).second) add_folder(folder, loaded);
   }
-  for (const Path& library : libraries) plugins_.push_back(read_plugin(library));
 
   for (Plugin& plugin : plugins_) {
     if (!plugin.manifest.empty() || !plugin.problem.empty()) continue;

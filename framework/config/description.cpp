@@ -1,12 +1,10 @@
 #include "config/description.hpp"
 
 #include "common/hostlist.hpp"
-#include "common/json.hpp"
 #include "common/units.hpp"
 #include "config/expect.hpp"
 #include "config/params.hpp"
 #include "config/site_rules.hpp"
-#include "protocol/frame.hpp"
 
 namespace hopscope {
 namespace {
@@ -73,6 +71,10 @@ void read_placement(const Entry& run, const Path& file, RunSpec& spec) {
   }
   if (const Entry* entry = run.find("simulate")) {
     spec.job.network_model = read_network_model(*entry);
+    // SimGrid is the MPI, so any variant will do.
+    spec.job.problem.clear();
+    spec.job.mpi = spec.plugin.manifest.flag("mpi");
+    spec.plugin.mpi.clear();
     spec.job.rule = {.point_budget_s = 0, .min_samples = 1};  // a simulation repeats itself exactly
     if (spec.ranks_per_node > 1) entry->fail("a simulation has one rank on each host");
     if (!std::filesystem::exists(simulator_of(spec.job))) {
@@ -146,8 +148,9 @@ RunSpec read_run(const Entry& own, const Entry& defaults, const Path& file, cons
 RunSpec default_run(Plugin plugin) {
   Job job{.plugin = plugin.name,
           .library = plugin.library.string(),
-          .manifest_checksum = checksum(to_json(plugin.manifest)),
-          .mpi = plugin.manifest.flag("mpi"),
+          .problem = plugin.misfit,
+          .manifest_checksum = checksum_of(plugin.manifest),
+          .mpi = plugin.manifest.flag("mpi") && plugin.misfit.empty(),
           .params = read_params({}, plugin.manifest)};
   job.tests = job.params.strings("tests");
   return {job.plugin, "", std::move(plugin), job};

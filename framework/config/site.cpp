@@ -9,14 +9,45 @@
 namespace hopscope {
 namespace {
 
+Strings read_flags(const Entry& list) {
+  const Strings placeholders{"{ranks}", "{nodes}", "{ranks_per_node}", "{hosts}", "{hostfile}"};
+  for (const Entry* item : list.items()) {
+    const std::string& flag = item->text();
+    for (size_t start = flag.find('{'); start != std::string::npos; start = flag.find('{', start + 1)) {
+      const size_t end = std::min(flag.find('}', start), flag.size());
+      const std::string name = flag.substr(start, end + 1 - start);
+      if (!has(placeholders, name))
+        item->fail(fmt::format("unknown placeholder {}{}", name, suggest(name, placeholders)));
+    }
+    if (contains(flag, " "))
+      item->fail(fmt::format(
+          "'{}' holds a space; write each word of the command on its own, as in [\"-n\", \"{{ranks}}\"]",
+          flag));
+  }
+  return list.texts();
+}
+
+ChannelSettings read_channel(const Entry& table) {
+  table.allow_only({"address", "ports"}, "channel key");
+  ChannelSettings channel;
+  if (const Entry* address = table.find("address")) channel.address = address->text();
+  if (const Entry* ports = table.find("ports")) {
+    const auto range = parse_ports(ports->scalar.str());
+    if (!range) ports->fail("ports is a range between 1 and 65535, such as \"60001-60100\"");
+    channel.ports = *range;
+  }
+  return channel;
+}
+
 void read_launcher(const Entry& table, Site& site) {
-  table.allow_only({"kind", "command", "args"}, "launcher key");
+  table.allow_only({"kind", "command", "flags", "args"}, "launcher key");
   const Entry& kind = table.require("kind");
   site.launcher = kind.text();
   if (!has(launcher_kinds(), site.launcher))
     kind.fail(
         fmt::format("unknown launcher '{}'{}", site.launcher, suggest(site.launcher, launcher_kinds())));
   if (const Entry* command = table.find("command")) site.launcher_command = command->text();
+  if (const Entry* flags = table.find("flags")) site.launcher_flags = read_flags(*flags);
   if (const Entry* args = table.find("args")) site.launcher_args = args->texts();
 }
 
@@ -72,6 +103,16 @@ Object read_node_type(const Entry& table, Site& site) {
 
 }  // namespace
 
+std::optional<PortRange> parse_ports(const std::string& text) {
+  const Strings ends = split(text, "-:");
+  if (ends.empty() || ends.size() > 2 || text.find_first_not_of("0123456789-: ") != std::string::npos)
+    return std::nullopt;
+  const double first = to_number(ends.front()).value_or(0);
+  const double last = to_number(ends.back()).value_or(0);
+  if (first < 1 || last < first || last > 65535) return std::nullopt;
+  return PortRange{static_cast<int>(first), static_cast<int>(last)};
+}
+
 Site read_site(Path file) {
   const char* from_environment = std::getenv("HOPSCOPE_SITE");
   if (file.empty() && from_environment != nullptr) file = from_environment;
@@ -81,7 +122,7 @@ Site read_site(Path file) {
 
   check_trusted(file);
   const Entry root = read_toml(file);
-  root.allow_only({"plugin_dirs", "launcher", "node_type"}, "site key");
+  root.allow_only({"plugin_dirs", "launcher", "channel", "node_type"}, "site key");
   Site site{file};
   if (const Entry* folders = root.find("plugin_dirs")) {
     for (const Entry* folder : folders->items()) {
@@ -91,6 +132,7 @@ Site read_site(Path file) {
     }
   }
   if (const Entry* launcher = root.find("launcher")) read_launcher(*launcher, site);
+  if (const Entry* channel = root.find("channel")) site.channel = read_channel(*channel);
   if (const Entry* types = root.find("node_type")) {
     bool has_catch_all = false;
     for (const Entry& type : types->members()) {

@@ -2,35 +2,20 @@
 
 #include "analysis/rule.hpp"
 #include "config/catalog.hpp"
+#include "investigate/eager_settings.hpp"
+
+#include <hopscope/transport_variables.hpp>
 
 namespace hopscope {
-namespace {
-
-// The variables that set the eager limit of the MPI in use.
-Object eager_limit(const Run& run, double bytes) {
-  const auto facts = facts_of(run, "mpi");
-  const std::string library =
-      facts.empty() ? "" : lower(facts.front()->text("library") + facts.front()->text("device"));
-  const std::string limit = fmt::format("{:.0f}", bytes);
-  if (contains(library, "ucx")) return {{"UCX_RNDV_THRESH", limit}};
-  if (contains(library, "mvapich"))
-    return {{"MV2_SMP_EAGERSIZE", limit}, {"MV2_IBA_EAGER_THRESHOLD", limit}, {"MV2_VBUF_TOTAL_SIZE", limit}};
-  if (!contains(library, "open mpi")) return {};
-  // Open MPI picks UCX or its own transports at run time; version 5 renamed vader to sm.
-  const std::string transport =
-      contains(library, "open mpi v4") || contains(library, "open mpi v3") ? "vader" : "sm";
-  return {{"UCX_RNDV_THRESH", limit},
-          {"OMPI_MCA_btl_" + transport + "_eager_limit", limit},
-          {"OMPI_MCA_btl_" + transport + "_max_send_size", limit}};
-}
-
-}  // namespace
 
 std::string Change::text() const {
-  Strings parts;
-  for (const Member& variable : env) parts.push_back(variable.name + "=" + variable.value.str());
-  for (const Member& param : params) parts.push_back(param.name + " = " + param.value.str());
-  return join(parts, " ");
+  Strings set;
+  Strings unset;
+  for (const auto& [name, value] : env)
+    value.is_null() ? unset.push_back(name) : set.push_back(name + "=" + value.str());
+  for (const Member& param : params) set.push_back(param.name + " = " + param.value.str());
+  if (!unset.empty()) set.push_back((set.empty() ? "unset " : "and unset ") + join(unset, " "));
+  return join(set, " ");
 }
 
 bool takes(const RunSpec& spec, std::string_view param, const std::string& word) {
@@ -38,7 +23,8 @@ bool takes(const RunSpec& spec, std::string_view param, const std::string& word)
   return declared.flag("list") && has(declared.strings("choices"), word);
 }
 
-std::vector<Change> changes_for(const SeenStep& step, const RunSpec& spec, const Result& result) {
+std::vector<Change> changes_for(const SeenStep& step, const RunSpec& spec, const Result& result,
+                                const Object& eager_setting) {
   const Object& at = step.above->at;
   const bool fresh = at.text("buffers") == "fresh";
   std::vector<Change> changes;
@@ -54,8 +40,7 @@ std::vector<Change> changes_for(const SeenStep& step, const RunSpec& spec, const
     if (host.text("huge_pages") == "madvise" && !natural_less(host.text("glibc"), "2.35"))
       changes.push_back({"allocator_mmap", {{"GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"}}});
   }
-  if (const Object limit = eager_limit(*step.run, 4 * bytes_of(*step.above)); !limit.empty())
-    changes.push_back({"protocol_switch", limit});
+  if (!eager_setting.empty()) changes.push_back({"protocol_switch", eager_setting});
   if (at.text("buffers") == "reused") add_param("cache_capacity", "buffers", "rotating");
   add_param("binding", "placement", at.text("placement") == "unbound" ? "nearest" : "unbound");
   std::ranges::stable_sort(changes, {}, [&](const Change& change) {
@@ -65,18 +50,20 @@ std::vector<Change> changes_for(const SeenStep& step, const RunSpec& spec, const
 }
 
 std::vector<Change> variations_of(const Change& change, const SeenStep& step) {
-  if (change.cause != "protocol_switch") return {change};
-  return {change, {change.cause, eager_limit(*step.run, 32 * bytes_of(*step.above))}};
+  std::vector<Change> variations{change};
+  if (change.cause != "protocol_switch") return variations;
+  for (const Object& setting : eager_settings(*step.run, 32 * bytes_of(*step.above))) {
+    if (std::ranges::equal(setting, change.env, {}, &Member::name, &Member::name))
+      variations.push_back({change.cause, setting});
+  }
+  return variations;
 }
 
 Change free_transports(const Run& run) {
   Change change{"transport_setting"};
-  for (const auto& [name, neutral] : {std::pair{"UCX_TLS", "all"},
-                                      {"UCX_NET_DEVICES", "all"},
-                                      {"MPIR_CVAR_NOLOCAL", "0"},
-                                      {"OMPI_MCA_btl", ""},
-                                      {"OMPI_MCA_pml", ""}}) {
-    if (run.environment.has(name)) change.env.set(name, neutral);
+  for (const TransportVariable& variable : kTransportVariables) {
+    if (run.environment.has(variable.name))
+      change.env.set(variable.name, variable.neutral != nullptr ? Value(variable.neutral) : Value());
   }
   return change;
 }

@@ -3,6 +3,7 @@
 #include "analysis/experiments.hpp"
 #include "analysis/rule.hpp"
 #include "common/process.hpp"
+#include "investigate/eager_settings.hpp"
 #include "investigate/lab.hpp"
 
 #include <cmath>
@@ -101,7 +102,8 @@ class Investigation {
     std::vector<double> sizes = spec.job.params.numbers("sizes");
     std::erase(sizes, 0);
     if (sizes.size() > 2) sizes = {sizes.front(), sizes[sizes.size() / 2], sizes.back()};
-    if (sizes.empty() || !lab.compare({change}, sizes, {{"role", "gain"}, {"bytes", sizes.front()}}))
+    if (sizes.empty()) return;
+    if (!lab.compare({change}, sizes, {{"role", "gain"}, {"bytes", sizes.front()}}))
       left_.emplace_back("The investigation had no time to test the transport");
   }
 
@@ -134,15 +136,31 @@ class Investigation {
     return high - low > 0.7 * least_jump ? std::optional(bracket) : std::nullopt;
   }
 
+  // The first that is seen to move the eager limit past the step; empty if none does, and nothing if time
+  // ran out. If the plugin does not measure that limit, the likeliest.
+  static std::optional<Object> find_eager_setting(Lab& lab, const SeenStep& step) {
+    const double bytes = bytes_of(*step.above);
+    const std::vector<Object> settings = eager_settings(*step.run, 4 * bytes);
+    if (!settings.empty() && facts_of(*step.run, "eager_limit").empty()) return settings.front();
+    for (const Object& setting : settings) {
+      const Run* check = lab.launch_once({"protocol_switch", setting});
+      if (check == nullptr) return std::nullopt;
+      if (moves_eager_limit(*step.run, *check, bytes)) return setting;
+    }
+    return Object{};
+  }
+
   void test_step(const SeenStep& step) {
     const RunSpec& spec = specs_.at(step.run->name);
     Lab lab(runner_, spec, *step.above, step.id());
     Bracket wide{bytes_of(*step.below), bytes_of(*step.above)};
     const double power = std::clamp(
         std::log(step.expected_s / *time_of(*step.below)) / std::log(wide.above / wide.below), 0.0, 1.0);
-    const auto changes = changes_for(step, spec, runner_.result());
+    const std::optional<Object> eager_setting = find_eager_setting(lab, step);
+    const auto changes = changes_for(step, spec, runner_.result(), eager_setting.value_or(Object{}));
     const std::string subject = fmt::format("the step at {} in {}", human_bytes(wide.above), spec.name);
     Object design{{"role", "trial"}};
+    if (eager_setting && eager_setting->empty()) design.set("eager_limit_is_fixed", true);
     // The cause matters more than the exact size, so narrowing gets only time that it does not need.
     const auto sharp =
         lab.has_time_for({wide.below, wide.above}, 30) ? narrow(lab, wide, power) : std::nullopt;

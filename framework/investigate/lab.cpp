@@ -12,6 +12,15 @@ namespace {
 // Seven against seven can show a difference at the 1% level even if one launch is an outlier.
 constexpr int64_t kLaunches = 7;
 
+// Some MPIs take well over a second to start, and others a twentieth.
+double launch_cost_s(const Run& run) {
+  double cost_s = 0.1;
+  for (const Object* launch : facts_of(run, "conditions"))
+    cost_s =
+        std::max(cost_s, launch->number("startup_s").value_or(0) + launch->number("shutdown_s").value_or(0));
+  return cost_s;
+}
+
 }  // namespace
 
 RunSpec as_experiment(const RunSpec& original, const std::string& label, Object design) {
@@ -28,7 +37,8 @@ Lab::Lab(Runner& runner, RunSpec original, const Measurement& figure, std::strin
       original_(std::move(original)),
       narrowed_(original_),
       about_(std::move(about)),
-      seconds_per_byte_(time_of(figure).value_or(0) / std::max(bytes_of(figure), 0x1p20)) {
+      seconds_per_byte_(time_of(figure).value_or(0) / std::max(bytes_of(figure), 0x1p20)),
+      launch_s_(launch_cost_s(*run_named(runner.result(), original_.name))) {
   Job& job = narrowed_.job;
   job.tests = {figure.test};
   job.params.set("tests", job.tests);
@@ -59,7 +69,7 @@ RunSpec Lab::derive(const Change& change, const std::vector<double>& sizes, int6
 }
 
 bool Lab::has_time_for(const std::vector<double>& sizes, int64_t launches) const {
-  double launch_s = 0.1;
+  double launch_s = launch_s_;
   for (const double bytes : sizes) launch_s += 0.02 + 10 * bytes * seconds_per_byte_;
   return !interrupted() && runner_.remaining_s() > static_cast<double>(launches) * launch_s;
 }
@@ -73,6 +83,13 @@ bool Lab::compare(const std::vector<Change>& changes, const std::vector<double>&
   }
   if (specs.size() > 1) runner_.run_interleaved(specs);
   return specs.size() == changes.size() + 1;
+}
+
+const Run* Lab::launch_once(const Change& change) {
+  const double bytes = std::ranges::min(original_.job.params.numbers("sizes"));
+  if (!has_time_for({bytes}, 1)) return nullptr;
+  runner_.run(derive(change, {bytes}, 1, {{"role", "check"}}));
+  return &runner_.result().runs.back();
 }
 
 std::optional<double> Lab::time_alone(double bytes) {

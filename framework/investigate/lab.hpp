@@ -18,6 +18,8 @@ class Lab {
   // The baseline and each change, interleaved. Changes that the time left cannot cover are dropped,
   // last first; returns false if any were.
   bool compare(const std::vector<Change>& changes, const std::vector<double>& sizes, const Object& design);
+  // For the facts that a launch with this change records. Null if there is no time.
+  const Run* launch_once(const Change& change);
   // The time of one size in processes that do nothing else.
   std::optional<double> time_alone(double bytes);
   [[nodiscard]] bool has_time_for(const std::vector<double>& sizes, int64_t launches) const;
@@ -28,6 +30,7 @@ class Lab {
   RunSpec narrowed_;
   std::string about_;
   double seconds_per_byte_;
+  double launch_s_;  // apart from measuring
 };
 
 // A copy of a run that has no limits of its own and is marked as an experiment.

@@ -1,6 +1,7 @@
 #include "launch/collector.hpp"
 
 #include "common/hostlist.hpp"
+#include "launch/complaint.hpp"
 #include "result/names.hpp"
 #include "result/store.hpp"
 
@@ -15,29 +16,63 @@ Object settings_of(const RunSpec& spec) {
                   {"min_samples", job.rule.min_samples},
                   {"verify", job.verify},
                   {"timeout_s", job.deadlines.measuring_s}};
+  if (!spec.plugin.mpi.empty()) settings.set("mpi", spec.plugin.mpi);
   if (!spec.ranks.empty()) settings.set("ranks", List(spec.ranks.begin(), spec.ranks.end()));
   if (spec.ranks_per_node > 0) settings.set("ranks_per_node", spec.ranks_per_node);
   if (!spec.job.network_model.empty()) settings.set("simulate", spec.job.network_model);
   return settings;
 }
 
-// The line of a program's output most likely to say what went wrong.
-std::string telling_line(const std::string& output) {
-  Strings lines = split(output, "\n");
-  // UCX and Open MPI print a backtrace, whose own frames have "error" in their names.
-  std::erase_if(lines,
-                [](const std::string& line) { return contains(line, "+0x") || line.starts_with("===="); });
-  const auto tells = [](const std::string& line) {
-    return std::ranges::any_of(Strings{"error", "cannot", "fail", "abort", "what()", "caught signal"},
-                               [&](const std::string& word) { return contains(lower(line), word); });
-  };
-  const auto found = std::ranges::find_if(lines, tells);
-  return lines.empty() ? "" : printable((found != lines.end() ? *found : lines.back()).substr(0, 200));
+// One rank's fault stops the others, whose fates then tell nothing.
+bool is_cause(const RankReport& rank) {
+  return choice_in<Status>(rank.end, "status") > Status::skipped &&
+         !rank.end.text("reason").starts_with(kStoppedFromOutside);
 }
 
-std::string with_output(const std::string& reason, const std::string& output) {
-  const std::string line = telling_line(output);
-  return line.empty() ? reason : fmt::format("{} (it printed: {})", reason, line);
+// The ranks of an MPI job whose fates explain its end, first to fail first. When a worker has had to end its
+// probe, other ranks' MPI may crash on the lost connection, which is no fault of theirs.
+std::vector<const RankReport*> causes_in(const LaunchReport& report) {
+  std::vector<const RankReport*> causes;
+  for (const RankReport& rank : report.ranks) {
+    if (is_cause(rank)) causes.push_back(&rank);
+  }
+  std::ranges::sort(causes, {}, &RankReport::failed_as);
+  const auto has_crashed = [](const RankReport* rank) {
+    return choice_in<Status>(rank->end, "status") == Status::crashed;
+  };
+  if (!causes.empty() && !has_crashed(causes.front())) std::erase_if(causes, has_crashed);
+  return causes;
+}
+
+// It said what was wrong, and the launcher killed it before it could end.
+bool has_aborted(const RankReport& rank) { return rank.end.empty() && complains(rank.last_words.text()); }
+
+std::string with_quote(const std::string& reason, const std::string& speaker, const std::string& output) {
+  const std::string complaint = complaint_in(output);
+  return complaint.empty() ? reason : fmt::format("{} ({} printed: {})", reason, speaker, complaint);
+}
+
+std::string reason_of(const RankReport& rank, const LaunchReport& report, bool mpi) {
+  const auto status = choice_in<Status>(rank.end, "status");
+  std::string reason = rank.end.text("reason");
+  if (status != Status::crashed && status != Status::timeout) return reason;
+  if (mpi && status == Status::crashed) reason = fmt::format("rank {}: {}", rank.rank, reason);
+  // Open MPI has the launcher print a rank's complaint, which may come after the rank has gone.
+  const std::string& launchers = status == Status::crashed ? report.output : report.early_output;
+  if (mpi && rank.last_words.text().empty() && complains(launchers))
+    return with_quote(reason, "the launcher", launchers);
+  return with_quote(reason, "it", rank.last_words.text());
+}
+
+// For a launch that failed although no rank did.
+std::string reason_of(const LaunchReport& report) {
+  if (report.reason == "interrupted") return report.reason;
+  auto speaker = std::ranges::find_if(report.ranks, has_aborted);
+  if (speaker == report.ranks.end() && !complains(report.output))
+    speaker = std::ranges::find_if(report.ranks,
+                                   [](const RankReport& rank) { return !rank.last_words.text().empty(); });
+  if (speaker == report.ranks.end()) return with_quote(report.reason, "it", report.output);
+  return with_quote(report.reason, fmt::format("rank {}", speaker->rank), speaker->last_words.text());
 }
 
 }  // namespace
@@ -68,10 +103,21 @@ Collector::Collector(const RunSpec& spec, std::vector<Object>& hosts)
 void Collector::begin_round(int64_t ranks) {
   ranks_ = ranks;
   points_.begin_round();
+  mpi_shutdown_s_.clear();
 }
 
 void Collector::add_fact(Object fact) {
   if (known_.insert(fact.key()).second) run_.facts.push_back(std::move(fact));
+}
+
+void Collector::add_plugins_fact(const std::string& host, const Object& fact) {
+  if (fact.text("kind") == "variable" && fact.has("name")) {
+    set_by_plugin_[host].set(fact.text("name"), fact.text("value"));
+  } else if (fact.text("kind") == "shutdown" && fact.number("time_s")) {
+    mpi_shutdown_s_[per_host_ ? host : ""] = *fact.number("time_s");
+  } else {
+    add_fact(Object{{"kind", ""}, {"host", host}}.merge(fact));
+  }
 }
 
 void Collector::add_record(const std::string& host, const Object& record) {
@@ -80,7 +126,7 @@ void Collector::add_record(const std::string& host, const Object& record) {
       has({"skipped_test", "corruption", "stall", "incomplete"}, fact.text("kind")))
     heard_.insert({per_host_ ? host : "", fact.empty() ? record.text("test") : fact.text("test")});
   if (record.text("type") == "point") add_point(host, record);
-  if (record.text("type") == "fact") add_fact(Object{{"kind", ""}, {"host", host}}.merge(fact));
+  if (record.text("type") == "fact") add_plugins_fact(host, fact);
   if (record.text("type") == "finding") {
     Finding finding = finding_from(record.object("finding"));
     if (spec_.hosts.size() > 1 && !finding.at.has("host")) finding.at.set("host", host);
@@ -125,54 +171,67 @@ void Collector::add_conditions(const std::string& host, const std::vector<const 
               {"cpus", first.integer("cpus")},
               {"other_load_cpus", std::max(0.0, other_s) / wall_s},
               {"stolen_cpus", std::max(0.0, first.number("stolen_s").value_or(0) - 0.01) / wall_s}};
-  run_.facts.push_back(std::move(fact.merge(first.object("phases")).merge(first.only({"core_distance_s"}))));
+  fact.merge(first.object("phases"));
+  for (const Object* end : ends) fact.merge(end->only({"core_distance_s"}));
+  // The phase also holds the plugin's own cleaning up, and its waiting for other ranks.
+  if (const auto timed = mpi_shutdown_s_.find(per_host_ ? host : ""); timed != mpi_shutdown_s_.end())
+    fact.set("shutdown_s", timed->second);
+  run_.facts.push_back(std::move(fact));
+}
+
+void Collector::add_host(const RankReport& rank) {
+  const Object& host = rank.hello.object("host");
+  // One rank on each host describes it, and that need not be the first.
+  if (host.has("topology") || !known_hosts_.contains(rank.host())) merge_host(hosts_, host);
+  if (known_hosts_.insert(rank.host()).second) run_.hosts.push_back(rank.host());
+  const Object environment = Object(rank.hello.object("environment")).merge(set_by_plugin_[rank.host()]);
+  if (run_.hosts.size() == 1) run_.environment = environment;
+  if (environment != run_.environment)
+    add_fact({{"kind", "environment"}, {"host", rank.host()}, {"variables", environment}});
+}
+
+// Ranks mostly print the same, so one speaks for its host, apart from those that failed.
+void Collector::add_output(const LaunchReport& report) {
+  constexpr int kMostFailedOnHost = 4;
+  std::map<std::string, int> kept_on;
+  const auto keep = [&](const RankReport& rank, int most_on_host) {
+    if (rank.output.text().empty() || kept_on[rank.host()] >= most_on_host) return;
+    ++kept_on[rank.host()];
+    add_fact({{"kind", "output"}, {"host", rank.host()}, {"rank", rank.rank}, {"text", rank.output.text()}});
+  };
+  for (const RankReport& rank : report.ranks) {
+    if (is_cause(rank) || has_aborted(rank)) keep(rank, kMostFailedOnHost);
+  }
+  for (const RankReport& rank : report.ranks) keep(rank, 1);
+  const bool has_failed = report.status != Status::ok || std::ranges::any_of(report.ranks, is_cause);
+  if (has_failed && !trim(report.output).empty())
+    add_fact({{"kind", "output"},
+              {"host", ""},
+              {"from", "launcher"},
+              {"text", trim(report.output).substr(0, 4000)}});
 }
 
 void Collector::add_report(const LaunchReport& report) {
-  std::map<std::string, std::vector<const Object*>> ends_by_host;
-  // One rank's fault makes the launcher stop the others, whose fates then tell nothing.
-  const auto is_cause = [](const RankReport& rank) {
-    return choice_in<Status>(rank.end, "status") > Status::skipped &&
-           !rank.end.text("reason").starts_with("stopped from outside");
-  };
-  const bool has_cause = spec_.job.mpi && std::ranges::any_of(report.ranks, [&](const auto& entry) {
-                           return is_cause(entry.second);
-                         });
-  std::unordered_set<std::string> told;
-  std::unordered_set<std::string> printing;  // one rank speaks for its host
-  std::string printed;
-  for (const auto& [number, rank] : report.ranks) {
-    const std::string& host = rank.hello.object("host").text("name");
-    if (host.empty()) continue;
-    merge_host(hosts_, rank.hello.object("host"));
-    add_once(run_.hosts, host);
-    const Object& environment = rank.hello.object("environment");
-    if (run_.hosts.size() == 1) run_.environment = environment;
-    if (environment != run_.environment)
-      add_fact({{"kind", "environment"}, {"host", host}, {"variables", environment}});
-    if (const std::string text = rank.output.text(); !text.empty() && printing.insert(host).second) {
-      add_fact({{"kind", "output"}, {"host", host}, {"rank", number}, {"text", text}});
-      printed += text + "\n";
-    }
-    if (rank.end.empty() && !spec_.job.mpi && !has_cause)
-      add_outcome(host, std::max(report.status, Status::failed), report.reason);
-    if (rank.end.empty() || (has_cause && !is_cause(rank))) continue;
-    ends_by_host[host].push_back(&rank.end);
-    const auto status = choice_in<Status>(rank.end, "status");
-    if (!told.insert(host + rank.end.text("reason")).second) continue;
-    const std::string reason = status == Status::crashed || status == Status::timeout
-                                   ? with_output(rank.end.text("reason"), rank.output.text())
-                                   : rank.end.text("reason");
-    add_outcome(
-        host, status,
-        spec_.job.mpi && status == Status::crashed ? fmt::format("rank {}: {}", number, reason) : reason,
-        rank.end.flag("disabled"));
+  const bool mpi = spec_.job.mpi;
+  std::vector<const RankReport*> telling = mpi ? causes_in(report) : std::vector<const RankReport*>{};
+  const bool has_cause = !telling.empty();
+  for (const RankReport& rank : report.ranks) {
+    add_host(rank);
+    if (!rank.end.empty() && !has_cause) telling.push_back(&rank);
+    if (rank.end.empty() && !mpi)
+      add_outcome(rank.host(), std::max(report.status, Status::failed), report.reason);
   }
+  std::map<std::string, std::vector<const Object*>> ends_by_host;
+  std::unordered_set<std::string> told;
+  for (const RankReport* rank : telling) {
+    ends_by_host[rank->host()].push_back(&rank->end);
+    if (!told.insert(rank->host() + rank->end.text("reason")).second) continue;
+    add_outcome(rank->host(), choice_in<Status>(rank->end, "status"), reason_of(*rank, report, mpi),
+                rank->end.flag("disabled"));
+  }
+  add_output(report);
   for (const auto& [host, ends] : ends_by_host) add_conditions(host, ends);
-  if (report.status != Status::ok && !has_cause)
-    add_outcome(
-        "", report.status,
-        report.reason == "interrupted" ? report.reason : with_output(report.reason, printed + report.output));
+  if (report.status != Status::ok && !has_cause) add_outcome("", report.status, reason_of(report));
 }
 
 // A test that ends well with nothing to show would otherwise pass for one that found nothing wrong.

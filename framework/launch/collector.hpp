@@ -27,6 +27,9 @@ class Collector {
 
  private:
   void add_point(const std::string& host, const Object& record);
+  void add_plugins_fact(const std::string& host, const Object& fact);
+  void add_host(const RankReport& rank);
+  void add_output(const LaunchReport& report);
   void note_silent_tests();
   void add_conditions(const std::string& host, const std::vector<const Object*>& ends);
 
@@ -41,8 +44,11 @@ class Collector {
   // By host, or under "" if the run spans hosts. An empty test stands for all.
   std::set<std::string> ended_well_;
   std::set<std::pair<std::string, std::string>> heard_;
+  std::map<std::string, double> mpi_shutdown_s_;
   bool any_enabled_ = false;
-  std::unordered_set<std::string> known_;  // facts and findings, which every launch repeats
+  std::unordered_set<std::string> known_hosts_;
+  std::map<std::string, Object> set_by_plugin_;  // variables, by host
+  std::unordered_set<std::string> known_;        // facts and findings, which every launch repeats
 };
 
 // Adds a host, or adds to what is known of it.

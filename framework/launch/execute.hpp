@@ -13,20 +13,26 @@ namespace hopscope {
 constexpr double kStoppingS = 2.3;
 
 struct RankReport {
+  int64_t rank = 0;
   Object hello = {};
-  Object end = {};   // empty if the worker was cut off
-  Tail output = {};  // of the plugin
+  Object end = {};       // empty if the worker was cut off
+  size_t failed_as = 0;  // in an MPI job: 1 if it was the first to fail, and so on; 0 if it did not
+  Tail output = {};      // of the plugin
+  Tail last_words = {};  // what it has printed in its latest test or phase
+
+  [[nodiscard]] const std::string& host() const { return hello.object("host").text("name"); }
 };
 
 struct LaunchReport {
-  std::map<int, RankReport> ranks = {};  // those that said anything
-  Status status = Status::ok;            // of the launch itself, apart from what its ranks say
+  std::vector<RankReport> ranks = {};  // those that said hello, in order
+  Status status = Status::ok;          // of the launch itself, apart from what its ranks say
   std::string reason = {};
-  std::string output = {};  // the end of what the launcher printed
+  std::string output = {};        // the start of what the launcher printed
+  std::string early_output = {};  // the part from before any rank failed, which may tell why
 };
 
-// Gets each record between a rank's hello and its end, with the name of the host that sent it.
-using RecordHandler = std::function<void(const std::string& host, const Object& record)>;
+// Gets each record between a rank's hello and its end.
+using RecordHandler = std::function<void(const RankReport& sender, const Object& record)>;
 
 // Runs the launches side by side and returns by `deadline_s`, on clock_s(), leaving no process behind.
 std::vector<LaunchReport> execute(const std::vector<Launch>& launches, const Launcher& launcher,

@@ -2,7 +2,9 @@
 
 #include "common/hostlist.hpp"
 #include "common/process.hpp"
+#include "launch/complaint.hpp"
 #include "launch/execute.hpp"
+#include "protocol/address.hpp"
 #include "protocol/node_type.hpp"
 
 namespace hopscope {
@@ -22,11 +24,12 @@ Launch greeting(Strings hosts, double patience_s) {
 }
 
 RollCall::Answer answer_in(const LaunchReport& report) {
-  if (!report.ranks.empty()) return {report.ranks.begin()->second.hello.object("host")};
-  const Strings printed = split(report.output, "\n");
-  return {.reason = !printed.empty()                   ? printed.front()
-                    : report.status == Status::timeout ? "no answer in time"
-                                                       : report.reason};
+  if (!report.ranks.empty()) return {report.ranks.front().hello.object("host")};
+  if (const size_t start = report.output.find(kCannotJoin); start != std::string::npos)
+    return {.reason = split(report.output.substr(start), "\n").front(), .was_started = true};
+  const std::string complaint = complaint_in(report.output);
+  if (!complaint.empty()) return {.reason = complaint};
+  return {.reason = report.status == Status::timeout ? "no answer in time" : report.reason};
 }
 
 }  // namespace
@@ -42,14 +45,15 @@ void RollCall::call(const RunSpec& spec, double remaining_s) {
   if (!has_time(spec, remaining_s)) return;
   const double patience_s = std::min(spec.job.deadlines.startup_s, remaining_s / 3);
   const double deadline_s = clock_s() + remaining_s + kStoppingS;
-  const auto ignore = [](const std::string&, const Object&) {};
+  const auto ignore = [](const RankReport&, const Object&) {};
   if (const Strings names = untried(spec.hosts); names.size() > 1) {
     const auto reports = execute({greeting(names, patience_s / 6)}, launcher_, deadline_s, ignore);
-    for (const auto& [rank, report] : reports.front().ranks) {
+    for (const RankReport& report : reports.front().ranks) {
       const Object& host = report.hello.object("host");
       // srun orders the hosts itself, but tells each its name. mpiexec goes down the list.
-      const auto listed = by_slurm() ? std::ranges::find(names, host.text("name"))
-                                     : names.begin() + std::clamp<ptrdiff_t>(rank, 0, std::ssize(names));
+      const auto listed = by_slurm()
+                              ? std::ranges::find(names, host.text("name"))
+                              : names.begin() + std::clamp<ptrdiff_t>(report.rank, 0, std::ssize(names));
       if (listed != names.end() && (by_slurm() || is_name_of(*listed, hostname_of(host))))
         answers_[*listed] = {host};
     }
@@ -110,8 +114,9 @@ Strings RollCall::call_again(const RunSpec& spec, double remaining_s, const Stri
   call(spec, remaining_s);
   if (interrupted() || blames_launcher(spec.hosts)) return {};
   Strings lost = spec.hosts;
-  std::erase_if(
-      lost, [&](const std::string& host) { return !has(answered, host) || !answers_[host].host.empty(); });
+  std::erase_if(lost, [&](const std::string& host) {
+    return !has(answered, host) || !answers_[host].host.empty() || answers_[host].was_started;
+  });
   return lost;
 }
 

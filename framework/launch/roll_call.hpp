@@ -12,8 +12,8 @@ class RollCall {
   struct Answer {
     Object host = {};  // empty if it did not answer
     std::string reason = {};
-
-    std::string twin = {};  // an earlier name in the list that reached a host of the same hostname
+    bool was_started = false;  // but could not reach hopscope, which is not that host's fault
+    std::string twin = {};     // an earlier name in the list that reached a host of the same hostname
   };
 
   explicit RollCall(const Launcher& launcher) : launcher_(launcher) {}
@@ -26,7 +26,7 @@ class RollCall {
 
   // Null for a host that has not been tried.
   [[nodiscard]] const Answer* answer_of(const std::string& listed) const;
-  // For Job::names.
+  // For Launch::names.
   [[nodiscard]] Object names_for(const Strings& hosts) const;
   [[nodiscard]] Strings answered() const;
   // A launcher that is missing, or that starts nothing anywhere, is no host's fault.

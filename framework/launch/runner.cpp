@@ -27,6 +27,10 @@ Strings Runner::usable_hosts(const RunSpec& spec, Collector& collector) {
       continue;
     }
     const RollCall::Answer& answer = *given;
+    if (answer.was_started) {
+      collector.add_outcome(listed, Status::failed, answer.reason);
+      continue;
+    }
     if (answer.host.empty()) {
       collector.add_fact({{"kind", "unreachable"}, {"host", listed}, {"reason", answer.reason}});
       continue;
@@ -52,15 +56,15 @@ Strings Runner::usable_hosts(const RunSpec& spec, Collector& collector) {
 }
 
 void Runner::launch_once(const RunSpec& spec, const Strings& hosts, Collector& collector) {
-  for (Round& round : plan_rounds(spec, hosts)) {
-    for (Launch& launch : round.launches) launch.job.names = roll_call_.names_for(launch.hosts);
+  for (Round& round : plan_rounds(spec, hosts, launcher_)) {
+    for (Launch& launch : round.launches) launch.names = roll_call_.names_for(launch.hosts);
     if (interrupted()) return collector.add_outcome("", Status::failed, "interrupted");
     if (remaining_s() <= 0)
       return collector.add_outcome("", Status::timeout, "the overall budget ran out before it could start");
     collector.begin_round(round.ranks);
     progress_(spec, collector.points());
-    const auto on_record = [&](const std::string& host, const Object& record) {
-      collector.add_record(host, record);
+    const auto on_record = [&](const RankReport& sender, const Object& record) {
+      collector.add_record(sender.host(), record);
       progress_(spec, collector.points());
     };
     for (const LaunchReport& report : execute(round.launches, launcher_, deadline_s_, on_record))

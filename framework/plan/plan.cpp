@@ -1,19 +1,10 @@
 #include "plan/plan.hpp"
 
+#include "common/environment.hpp"
 #include "common/hostlist.hpp"
-
-#include <cstdlib>
 
 namespace hopscope {
 namespace {
-
-std::string variable(const char* name) { return Value(std::getenv(name)).str(); }
-
-// A prolog has a job's variables too, but no allocation to start steps in.
-bool in_allocation() {
-  return !variable("SLURM_JOB_ID").empty() && !variable("SLURM_JOB_NODELIST").empty() &&
-         variable("SLURM_SCRIPT_CONTEXT").empty();
-}
 
 void refuse_several_tasks() {
   for (const char* name : {"SLURM_STEP_NUM_TASKS", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE"}) {
@@ -38,26 +29,24 @@ Launch make_launch(const RunSpec& spec, Strings hosts, int64_t ranks) {
   return launch;
 }
 
+Round one_process_on_each(const RunSpec& spec, const Strings& hosts, const Launcher& launcher) {
+  if (hosts.empty()) return {{make_launch(spec, hosts, 1)}, 1};
+  Round round{{}, 1};
+  Strings together;
+  for (const std::string& host : hosts) {
+    if (launcher.resources.needs_own_step(host)) {
+      round.launches.push_back(make_launch(spec, {host}, 1));
+    } else {
+      together.push_back(host);
+    }
+  }
+  if (!together.empty()) round.launches.push_back(make_launch(spec, together, std::ssize(together)));
+  return round;
+}
+
 }  // namespace
 
 bool spans_hosts(const RunSpec& spec) { return spec.job.mpi && !spec.plugin.manifest.flag("per_node"); }
-
-Launcher choose_launcher(const std::string& chosen, const Site& site) {
-  if (!chosen.empty() && !has(launcher_kinds(), chosen))
-    refuse("unknown launcher '{}'{}", chosen, suggest(chosen, launcher_kinds()));
-  const std::string kind = !chosen.empty()          ? chosen
-                           : !site.launcher.empty() ? site.launcher
-                           : in_allocation()        ? "srun"
-                                                    : "mpiexec";
-  // For an MPI that was built against but is not loaded now, such as one in a conda environment.
-  if (!std::string_view(HOPSCOPE_MPI_BIN).empty())
-    setenv("PATH", (variable("PATH") + ":" HOPSCOPE_MPI_BIN).c_str(), 1);
-  Launcher launcher{kind, kind == "srun" ? "srun" : "mpiexec", {}};
-  // The site's command and arguments are for its own kind of launcher.
-  if (kind == site.launcher && !site.launcher_command.empty()) launcher.command = site.launcher_command;
-  if (kind == site.launcher) launcher.args = site.launcher_args;
-  return launcher;
-}
 
 void assign_hosts(std::vector<RunSpec>& runs, const Strings& named, const Launcher& launcher) {
   refuse_several_tasks();
@@ -86,9 +75,9 @@ void assign_hosts(std::vector<RunSpec>& runs, const Strings& named, const Launch
   }
 }
 
-std::vector<Round> plan_rounds(const RunSpec& spec, const Strings& hosts) {
+std::vector<Round> plan_rounds(const RunSpec& spec, const Strings& hosts, const Launcher& launcher) {
   const int64_t host_count = std::max<int64_t>(1, std::ssize(hosts));
-  if (!spec.job.mpi) return {{{make_launch(spec, hosts, host_count)}, 1}};
+  if (!spec.job.mpi) return {one_process_on_each(spec, hosts, launcher)};
 
   std::vector<int64_t> counts = spec.ranks;
   const int64_t least = spec.plugin.manifest.integer("min_ranks", 2);
@@ -107,42 +96,6 @@ std::vector<Round> plan_rounds(const RunSpec& spec, const Strings& hosts) {
     }
   }
   return rounds;
-}
-
-Strings command_for(const Launch& launch, const Launcher& launcher) {
-  Job job = launch.job;
-  // Outside an allocation, and with no host named, srun would queue a job on some other node.
-  const bool here = launch.hosts.empty();
-  job.launched = (job.mpi || !here) && job.network_model.empty();
-  job.named_by_slurm = here || launcher.kind == "srun";
-  const int64_t per_node = divide_up(job.ranks, job.hosts);
-  Strings command;
-  if (job.launched && launcher.kind == "srun" && !here) {
-    // The plugins bind their own threads, within all the CPUs that the job has on each node.
-    command = {launcher.command,
-               fmt::format("--nodes={}", job.hosts),
-               fmt::format("--ntasks={}", job.ranks),
-               fmt::format("--ntasks-per-node={}", per_node),
-               "--nodelist=" + compress_hosts(launch.hosts),
-               "--cpu-bind=none",
-               "--overlap",
-               "--overcommit",
-               "--export=ALL",
-               fmt::format("--kill-on-bad-exit={}", job.mpi ? 1 : 0)};
-  } else if (job.launched) {
-    // Hydra and Open MPI both take these. Naming localhost keeps them from any default host file,
-    // and Hydra must not turn to srun for it.
-    Strings slots;
-    for (const std::string& host : here ? Strings{"localhost"} : launch.hosts)
-      slots.push_back(fmt::format("{}:{}", host, per_node));
-    if (here && !variable("SLURM_JOB_ID").empty()) command = {"env", "HYDRA_LAUNCHER=fork", "HYDRA_RMK=user"};
-    command.insert(command.end(), {launcher.kind == "srun" ? "mpiexec" : launcher.command, "-n",
-                                   std::to_string(job.ranks), "-host", join(slots, ","), "-bind-to", "none"});
-  }
-  if (job.launched && (launcher.kind != "srun" || !here))
-    command.insert(command.end(), launcher.args.begin(), launcher.args.end());
-  command.insert(command.end(), {worker_path().string(), "run", encode_job(job)});
-  return command;
 }
 
 double estimate_duration_s(const RunSpec& spec) {

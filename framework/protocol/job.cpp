@@ -2,15 +2,49 @@
 
 #include "common/json.hpp"
 
+#include <boost/crc.hpp>
+
 namespace hopscope {
+
+uint32_t checksum_of(const Object& manifest) {
+  const std::string text = to_json(manifest);
+  boost::crc_32_type crc;
+  crc.process_bytes(text.data(), text.size());
+  return crc.checksum();
+}
+
+std::string encode_introduction(const Introduction& introduction) {
+  return to_json(Object{{"launch", introduction.launch},
+                        {"rank", introduction.rank},
+                        {"hostname", introduction.hostname},
+                        {"slurm_name", introduction.slurm_name},
+                        {"lacks_environment", introduction.lacks_environment}});
+}
+
+Introduction decode_introduction(std::string text) {
+  const Object said = parse_json(std::move(text)).object();
+  return {said.integer("launch"), said.integer("rank"), said.text("hostname"), said.text("slurm_name"),
+          said.flag("lacks_environment")};
+}
+
+std::string encode_briefing(const Briefing& briefing) {
+  return to_json(Object{{"host_name", briefing.host_name},
+                        {"speaks_for_host", briefing.speaks_for_host},
+                        {"environment", briefing.environment}});
+}
+
+Briefing decode_briefing(std::string text) {
+  const Object said = parse_json(std::move(text)).object();
+  return {said.text("host_name"), said.flag("speaks_for_host"), said.object("environment")};
+}
 
 std::string encode_job(const Job& job) {
   const Deadlines& d = job.deadlines;
   return to_json(Object{{"plugin", job.plugin},
                         {"library", job.library},
+                        {"problem", job.problem},
                         {"manifest_checksum", job.manifest_checksum},
                         {"mpi", job.mpi},
-                        {"launched", job.launched},
                         {"ranks", job.ranks},
                         {"hosts", job.hosts},
                         {"tests", job.tests},
@@ -22,8 +56,6 @@ std::string encode_job(const Job& job) {
                         {"point_budget_s", job.rule.point_budget_s},
                         {"min_samples", job.rule.min_samples},
                         {"deadlines_s", std::vector{d.startup_s, d.measuring_s, d.shutdown_s, d.total_s}},
-                        {"named_by_slurm", job.named_by_slurm},
-                        {"names", job.names},
                         {"node_types", job.node_types},
                         {"network_model", job.network_model}});
 }
@@ -34,9 +66,9 @@ Job decode_job(std::string text) {
   const std::vector<double> deadlines = job.numbers("deadlines_s");
   return {.plugin = job.text("plugin"),
           .library = job.text("library"),
+          .problem = job.text("problem"),
           .manifest_checksum = job.integer("manifest_checksum"),
           .mpi = job.flag("mpi"),
-          .launched = job.flag("launched"),
           .ranks = job.integer("ranks"),
           .hosts = job.integer("hosts"),
           .tests = job.strings("tests"),
@@ -47,8 +79,6 @@ Job decode_job(std::string text) {
           .rule = {job.number("precision").value(), job.number("point_budget_s").value(),
                    job.integer("min_samples")},
           .deadlines = {deadlines.at(0), deadlines.at(1), deadlines.at(2), deadlines.at(3)},
-          .named_by_slurm = job.flag("named_by_slurm"),
-          .names = job.object("names"),
           .node_types = job.list("node_types"),
           .network_model = job.object("network_model")};
 }

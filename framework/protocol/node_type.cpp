@@ -1,25 +1,18 @@
 #include "protocol/node_type.hpp"
 
+#include "common/environment.hpp"
 #include "common/files.hpp"
 #include "common/hostlist.hpp"
+#include "protocol/cpu_model.hpp"
 
 #include <fmt/format.h>
 #include <fnmatch.h>
 
-#include <cstdlib>
 #include <fstream>
 #include <map>
 
 namespace hopscope {
 namespace {
-
-std::string cpu_model() {
-  std::ifstream info("/proc/cpuinfo");
-  for (std::string line; std::getline(info, line);) {
-    if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
-  }
-  return "unknown";
-}
 
 // NVIDIA's display and 3D controllers, and AMD's accelerators. A server's own VGA chip is neither.
 int count_gpus() {
@@ -68,11 +61,12 @@ bool matches(const Object& host, const Object& match) {
 
 }  // namespace
 
-Object identify_host(bool named_by_slurm, const Object& names) {
+Object identify_host(std::string name) {
   const std::string own = own_host_name();
-  std::string name = named_by_slurm ? Value(std::getenv("SLURMD_NODENAME")).str() : names.text(own);
+  if (name.empty()) name = variable("SLURMD_NODENAME");
   if (name.empty()) name = short_name(own);
-  Object host{{"name", name}, {"cpu_model", cpu_model()}, {"gpus", count_gpus()}};
+  std::ifstream cpuinfo("/proc/cpuinfo");
+  Object host{{"name", name}, {"cpu_model", cpu_model_in(cpuinfo)}, {"gpus", count_gpus()}};
   if (name != own) host.set("hostname", own);
   return host;
 }

@@ -21,9 +21,8 @@ struct NodeType {
 };
 
 // What types match on: this host's "name", "cpu_model" and "gpus", and its own "hostname" if that is
-// not its name. The name is Slurm's for it, else the one that `names` has for its hostname, else that
-// up to the first dot. Other launchers than srun pass one host's Slurm variables on to the rest.
-Object identify_host(bool named_by_slurm = true, const Object& names = {});
+// not its name. Unless one is given, the name is Slurm's for it, else its hostname up to the first dot.
+Object identify_host(std::string name = {});
 
 inline const std::string& hostname_of(const Object& host) {
   return host.text(host.has("hostname") ? "hostname" : "name");

@@ -23,10 +23,12 @@ void print_hosts(const Console& console, const Result& result) {
 
 void print_output(const Console& console, const Run& run, bool all) {
   const auto outputs = facts_of(run, "output");
-  if (!all && !outputs.empty())
-    return console.line("  the plugin printed something; --all shows it", Style::dim);
+  if (!all && !outputs.empty()) return console.line("  something was printed; --all shows it", Style::dim);
   for (const Object* output : outputs) {
-    console.line(fmt::format("  printed on {}:", output->text("host")), Style::dim);
+    console.line(output->has("from") ? fmt::format("  printed by the {}:", output->text("from"))
+                                     : fmt::format("  printed by rank {} on {}:", output->integer("rank"),
+                                                   output->text("host")),
+                 Style::dim);
     for (const std::string& line : split(output->text("text"), "\n")) console.line("    " + line);
   }
 }
@@ -43,6 +45,8 @@ void print_run(const Console& console, const Run& run, Detail detail, bool with_
   for (const Object& fact : run.facts) {
     if (fact.text("kind") == "note") add_once(remarks, fact.text("text"));
     if (run.status != Status::ok) continue;
+    if (fact.text("kind") == "transport" && fact.text("path") == "net" && fact.text("protocol") == "unseen")
+      add_once(remarks, "no interface counted the traffic, so which one MPI took is unknown");
     if (fact.text("kind") == "skipped_test")
       add_once(remarks, fmt::format("{} skipped: {}", fact.text("test"), fact.text("reason")));
     if (fact.text("kind") == "outcome") skipped_on[fact.text("reason")].push_back(fact.text("host"));

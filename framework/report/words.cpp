@@ -12,6 +12,7 @@ std::string describe_host(const Object& host) {
     parts.push_back(count_of(cores, "core"));
   if (host.integer("numa_nodes") > 0)
     parts.push_back(count_of(static_cast<size_t>(host.integer("numa_nodes")), "NUMA node"));
+  if (host.flag("topology_is_made_up")) parts.back() += " (a made-up topology: nothing was bound)";
   if (const auto memory = host.number("memory_bytes"))
     parts.push_back(fmt::format("{:.0f} GiB", *memory / 0x1p30));
   if (host.integer("gpus") > 0) parts.push_back(count_of(static_cast<size_t>(host.integer("gpus")), "GPU"));
@@ -36,6 +37,7 @@ std::string verdict_line(const Result& result, const Judgement& judgement) {
 
 std::string describe_run(const Run& run) {
   std::string text = run.plugin;
+  if (run.settings.has("mpi")) text += " for " + run.settings.text("mpi");
   if (run.status == Status::ok || !run.measurements.empty()) text += fmt::format(", {}", name_of(run.source));
   if (!run.measurements.empty()) text += ", " + count_of(run.measurements.size(), "figure");
   if (!run.measurements.empty() && run.duration_s > 0) text += " in " + human_time(run.duration_s);

@@ -1,5 +1,6 @@
 #include "worker/machine.hpp"
 
+#include "common/environment.hpp"
 #include "common/files.hpp"
 #include "common/process.hpp"
 #include "common/statistics.hpp"
@@ -54,33 +55,45 @@ Object describe_host() {
        chosen == std::string::npos ? "unknown" : modes.substr(chosen + 1, modes.find(']') - chosen - 1)},
       {"cpus_allowed", Topology::to_list(topology.cpus())},
       {"topology", describe_topology(topology.get())}};
+  // As under HWLOC_SYNTHETIC.
+  if (hwloc_topology_is_thissystem(topology.get()) == 0) host.set("topology_is_made_up", true);
   if (const auto quota = cpu_quota()) host.set("cpu_quota", *quota);
   return host;
 }
 
 Object tuning_variables(const Object& also) {
-  static const Strings prefixes{
-      "UCX_",         "MPIR_CVAR_",           "MPICH_",       "MV2_",         "MVP_",
-      "I_MPI_",       "OMPI_MCA_btl",         "OMPI_MCA_pml", "OMPI_MCA_mtl", "OMPI_MCA_coll",
-      "OMPI_MCA_osc", "OMPI_MCA_smsc",        "FI_",          "PSM2_",        "PSM3_",
-      "MALLOC_",      "GLIBC_TUNABLES",       "LD_PRELOAD",   "OMP_",         "CUDA_VISIBLE_DEVICES",
-      "CUDA_DEVICE_", "CUDA_LAUNCH_BLOCKING", "HWLOC_"};
-  static const Strings secrets{"key",        "token", "secret", "passw", "auth",
-                               "credential", "uuid",  "licen",  "cookie"};
-  // Set by Hydra for each process; they tune nothing.
-  static const Strings launcher_own{"MPIR_CVAR_CH3_INTERFACE_HOSTNAME", "HWLOC_XMLFILE", "HWLOC_THISSYSTEM"};
-  Strings entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
-  std::ranges::sort(entries);
+  static const Strings steering{"UCX_*",          "UCC_*",
+                                "HCOLL_*",        "MPIR_CVAR_*",
+                                "MPICH_*",        "MV2_*",
+                                "MVP_*",          "I_MPI_*",
+                                "OMPI_MCA_btl*",  "OMPI_MCA_pml*",
+                                "OMPI_MCA_mtl*",  "OMPI_MCA_coll*",
+                                "OMPI_MCA_osc*",  "OMPI_MCA_smsc*",
+                                "FI_*",           "PSM2_*",
+                                "PSM3_*",         "MALLOC_*",
+                                "GLIBC_TUNABLES", "LD_PRELOAD",
+                                "OMP_*",          "CUDA_VISIBLE_DEVICES",
+                                "CUDA_DEVICE_*",  "CUDA_LAUNCH_BLOCKING",
+                                "HWLOC_*"};
+  // These are set for the launcher or by it, many anew for each process, and tune nothing.
+  static const Strings launchers_own{"MPIR_CVAR_CH3_INTERFACE_HOSTNAME",
+                                     "HWLOC_XMLFILE",
+                                     "HWLOC_THISSYSTEM",
+                                     "I_MPI_HYDRA_*",
+                                     "I_MPI_INFO_*",
+                                     "I_MPI_INTERNAL_*",
+                                     "I_MPI_JOB_*",
+                                     "I_MPI_PIN",
+                                     "I_MPI_PIN_INFO",
+                                     "I_MPI_PIN_MAPPING",
+                                     "I_MPI_BIND_WIN_ALLOCATE",
+                                     "I_MPI_RETURN_WIN_MEM_NUMA"};
+  static const Strings secrets{"*key*",        "*token*", "*secret*", "*passw*", "*auth*",
+                               "*credential*", "*uuid*",  "*licen*",  "*cookie*"};
   Object out;
-  for (const std::string& entry : entries) {
-    const std::string name = entry.substr(0, entry.find('='));
-    const bool tunes =
-        std::ranges::any_of(prefixes, [&](const std::string& prefix) { return name.starts_with(prefix); });
-    if (!also.has(name) && (!tunes || has(launcher_own, name))) continue;
-    const bool secret =
-        std::ranges::any_of(secrets, [&](const std::string& word) { return contains(lower(name), word); });
-    out.set(name, secret ? "(withheld)" : entry.substr(std::min(entry.size(), name.size() + 1)));
+  for (const auto& [name, value] : own_environment()) {
+    if (also.has(name) || (matches_any(name, steering) && !matches_any(name, launchers_own)))
+      out.set(name, matches_any(lower(name), secrets) ? "(withheld)" : value);
   }
   return out;
 }

@@ -2,12 +2,11 @@
 #include "common/error.hpp"
 #include "common/files.hpp"
 #include "common/json.hpp"
-#include "protocol/frame.hpp"
 #include "protocol/job.hpp"
 #include "worker/exports.hpp"
 #include "worker/library.hpp"
 #include "worker/probe.hpp"
-#include "worker/supervisor.hpp"
+#include "worker/work.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -29,10 +28,15 @@ int probe(const Job& job, int pipe) {
   };
   try {
     const hs_plugin plugin = load_plugin(job.library);
-    if (checksum(to_json(manifest_of(plugin))) != job.manifest_checksum) {
+    if (checksum_of(manifest_of(plugin)) != job.manifest_checksum) {
       refuse("{}", outdated_manifest(job.library));
     }
-    if (!run_probe(plugin, job, send)) return 1;
+    if (!run_probe(plugin, job, send)) {
+      // The supervisor ends this process once the reason is out. An exit could make other ranks abort the job
+      // first.
+      while (job.mpi) pause();
+      return 1;
+    }
     // Newer MPICH signs off from its launcher in an exit handler. Without that, Hydra kills the other ranks.
     if (job.mpi) std::exit(0);
     return 0;
@@ -59,7 +63,9 @@ Object inspect(const std::string& library) {
 
 int dispatch(const Strings& arguments) {
   const std::string mode = arguments.empty() ? "" : arguments[0];
-  if (mode == "run" && arguments.size() == 2) return supervise(arguments[1]);
+  if (mode == "join" && arguments.size() >= 2)
+    return join_launch(std::stoi(arguments[1]), {arguments.begin() + 2, arguments.end()});
+  if (mode == "run" && arguments.size() == 2) return work_alone(decode_job(arguments[1]));
   if (mode == "probe" && arguments.size() == 3)
     return probe(decode_job(arguments[1]), std::stoi(arguments[2]));
   if (mode == "inspect" && arguments.size() == 3)

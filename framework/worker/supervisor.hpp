@@ -1,12 +1,13 @@
 #pragma once
 
-#include <string>
+#include "protocol/job.hpp"
+#include "worker/uplink.hpp"
 
 namespace hopscope {
 
-// What a launcher starts on each rank. It applies the node type, runs the plugin in a child
-// process under the job's deadlines, and frames on standard output a "hello" record, the child's
-// records and an "end" record with its fate. Returns the exit status.
-int supervise(const std::string& encoded_job);
+// Runs a probe in a child process, under the job's deadlines. The host gets the probe's records, what
+// it prints as "output" records and, if it does not end well, its "fate" as soon as that is known.
+// Returns the "end" record, with the fate and the times.
+Object supervise(const Job& job, const Strings& command, Uplink& host);
 
 }  // namespace hopscope

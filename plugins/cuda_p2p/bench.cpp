@@ -105,7 +105,8 @@ std::vector<Gpu> Bench::working_gpus() const {
 }
 
 int Bench::near_numa(const Gpu& gpu) const {
-  const std::vector<int> nodes = machine_.topology().numa_nodes();
+  std::vector<int> nodes = machine_.topology().numa_nodes();
+  std::erase_if(nodes, [&](int numa) { return !machine_.topology().can_place_memory(numa); });
   return gpu.numa && std::ranges::count(nodes, *gpu.numa) > 0 ? *gpu.numa : nodes.front();
 }
 

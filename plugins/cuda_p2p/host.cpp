@@ -15,10 +15,11 @@ class HostTest {
   explicit HostTest(Bench& bench) : bench_(bench), probe_(bench.probe()) {}
 
   void run() {
+    const std::vector<int> nodes = placeable_numa_nodes(probe_, bench_.machine().topology());
     std::vector<Gpu> sound;
     for (const Gpu& gpu : bench_.working_gpus()) {
       const auto from_node = [&](int numa) { return pinned(gpu, numa); };
-      if (!std::ranges::all_of(bench_.machine().topology().numa_nodes(), from_node)) continue;
+      if (!std::ranges::all_of(nodes, from_node)) continue;
       if (!probe_.has_word("variants", "pageable") || pageable(gpu)) sound.push_back(gpu);
     }
     if (probe_.has_word("variants", "together") && sound.size() > 1) together(sound);

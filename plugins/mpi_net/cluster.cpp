@@ -3,28 +3,9 @@
 #include <hopscope/ranks.hpp>
 #include <hopscope/transport.hpp>
 
-#include <unistd.h>
-
 namespace hopscope::net {
 
-void prefer_loopback_on_one_host() {
-  const char* hosts = std::getenv("HOPSCOPE_HOSTS");
-  if (hosts == nullptr || std::string_view(hosts) != "1") return;
-  // MPICH's NOLOCAL alone only hands the traffic to UCX, which then uses shared memory itself.
-  for (const auto& [name, value] : {std::pair{"MPIR_CVAR_NOLOCAL", "1"},
-                                    {"UCX_TLS", "tcp,self"},
-                                    {"UCX_NET_DEVICES", "lo"},
-                                    {"FI_PROVIDER", "tcp"},
-                                    {"FI_TCP_IFACE", "lo"},
-                                    {"I_MPI_FABRICS", "ofi"},
-                                    {"OMPI_MCA_pml", "ob1"},
-                                    {"OMPI_MCA_btl", "tcp,self"},
-                                    {"OMPI_MCA_btl_tcp_if_include", "lo"}}) {
-    setenv(name, value, 1);
-  }
-}
-
-Cluster::Cluster(const Probe& probe) {
+Cluster::Cluster(const Probe& probe, const std::string& users_settings) {
   find_hosts();
   if (std::ranges::any_of(hosts_, [&](const Host& host) { return host.ranks.front() == world_.rank(); })) {
     for (const mpi::Interface& nic : mpi::interfaces()) {
@@ -32,7 +13,14 @@ Cluster::Cluster(const Probe& probe) {
         probe.fact("nic", {{"name", nic.name}, {"protocol", nic.protocol}, {"rate", nic.rate}});
     }
   }
-  find_transport(probe);
+  if (!find_transport(probe)) {
+    throw Skip(
+        "the ranks are on one machine and this MPI moves their data through shared memory, which is no "
+        "network; name two real hosts" +
+        (users_settings.empty() ? "" : ", or change " + users_settings));
+  }
+  with_pairs({{0, 1}},
+             [&](const mpi::Comm& pair, const Pair& /*ends*/) { mpi::record_eager_limit(probe, pair); });
 }
 
 void Cluster::find_hosts() {
@@ -66,7 +54,7 @@ void Cluster::find_hosts() {
   }
 }
 
-void Cluster::find_transport(const Probe& probe) {
+bool Cluster::find_transport(const Probe& probe) {
   bool bypassed = false;
   const int count = static_cast<int>(hosts_.size());
   // With an odd count, one host sits out the first round.
@@ -85,10 +73,7 @@ void Cluster::find_transport(const Probe& probe) {
       });
     }
   }
-  if (world_.max(bypassed ? 1.0 : 0.0) > 0)
-    throw Skip(
-        "the ranks are on one machine and this MPI moves their data through shared memory, which is no "
-        "network; name two real hosts");
+  return world_.max(bypassed ? 1.0 : 0.0) == 0;
 }
 
 void Cluster::with_groups(const std::vector<std::vector<int>>& groups,

@@ -15,8 +15,9 @@ struct Host {
 
 class Cluster {
  public:
-  // Collective. Throws Skip if the traffic would not cross a network stack.
-  explicit Cluster(const Probe& probe);
+  // Collective. Throws Skip if the traffic would not cross a network stack, and then names the
+  // user's settings of MPI's transports.
+  Cluster(const Probe& probe, const std::string& users_settings);
 
   // With one host these are two halves of its ranks, under one name.
   [[nodiscard]] const std::vector<Host>& hosts() const { return hosts_; }
@@ -39,7 +40,8 @@ class Cluster {
 
  private:
   void find_hosts();
-  void find_transport(const Probe& probe);
+  // False if the traffic goes through shared memory.
+  bool find_transport(const Probe& probe);
 
   mpi::Comm world_ = mpi::Comm::world();
   Topology topology_;
@@ -50,9 +52,6 @@ class Cluster {
   std::vector<int> cpus_of_;     // by host
   const char* path_ = "net";
 };
-
-// Call before MPI starts. With one host, it steers every MPI that it knows to TCP over loopback.
-void prefer_loopback_on_one_host();
 
 void all_pairs(const Probe& probe, const Cluster& cluster);
 

@@ -1,5 +1,6 @@
 // MPI between hosts, on the same kernels as mpi_shm.
 #include "cluster.hpp"
+#include "one_host.hpp"
 
 #include <hopscope/messaging.hpp>
 
@@ -58,11 +59,11 @@ Plugin declaration() {
                   "256KiB"},
                  {"retests", HS_PARAM_INTEGER, "100", "The most suspects that all_pairs measures again alone",
                   false, "0", "100000"}},
-      .start = [](Probe& probe) { cluster().emplace(probe); },
   });
-  plugin.start = [start = std::move(plugin.start)](Probe& probe) {
-    prefer_loopback_on_one_host();
-    start(probe);
+  plugin.start = [start_mpi = std::move(plugin.start)](Probe& probe) {
+    const std::string users_settings = leave_shared_memory_on_one_host(probe);
+    start_mpi(probe);
+    cluster().emplace(probe, users_settings);
   };
   return plugin;
 }

@@ -124,6 +124,7 @@ void start(Probe& probe) {
     mpi::record_binding(probe, pair, topology(), cpus());
     const auto interface = mpi::interface_in_use(pair, 0);
     if (pair.rank() == 0) mpi::record_transport(probe, "shm", interface);
+    if (cpus().size() > 1) mpi::record_eager_limit(probe, pair);
   });
 }
 

@@ -20,7 +20,7 @@ Pages::Huge huge_pages(const Probe& probe) {
 
 std::vector<Layout> layouts(const Probe& probe) {
   const Cpus cpus = topology().cpus();
-  if (probe.get<bool>("numa_matrix")) return numa_layouts(cpus, topology().numa_nodes());
+  if (probe.get<bool>("numa_matrix")) return numa_layouts(cpus, placeable_numa_nodes(probe, topology()));
   std::vector<size_t> counts = probe.list<size_t>("threads");
   if (probe.has_word("threads", "cores")) counts.push_back(one_per_core(cpus).size());
   if (probe.has_word("threads", "all")) counts.push_back(cpus.size());
@@ -36,7 +36,10 @@ std::set<size_t> array_sizes(const Probe& probe, const Cpus& cpus) {
 }
 
 Fields details(const Layout& layout) {
-  return {{"cpus", Topology::to_list(layout.cpus)}, {"cache_bytes", cache_bytes(layout.cpus)}};
+  Fields fields{{"cpus", Topology::to_list(layout.cpus)}, {"cache_bytes", cache_bytes(layout.cpus)}};
+  if (layout.memory_node)
+    fields.emplace_back("placed_by", topology().can_bind_memory() ? "mbind" : "first_touch");
+  return fields;
 }
 
 // Allocating takes as long as measuring, so tests that follow each other share their arrays.

@@ -1,27 +1,31 @@
 """A cluster of network namespaces on a bridge, each with its own host name. Nothing touches the
 machine's own network: hopscope itself runs in a namespace that holds the bridge."""
 
+import itertools
 import os
 import subprocess
 
 import pytest
 from support import sh
 
-# Hydra calls this as rsh. A host with a file in the folder is down, hangs, or has another hostname.
-RSH = """#!/bin/sh
+# As with the real one, the command starts without the caller's environment. A host with a file in the
+# folder is down, hangs, or has another hostname.
+SSH = """#!/bin/sh
+while [ "${{1#-}}" != "$1" ]; do shift; done
 host=$1
 shift
 [ -e {folder}/down-$host ] && echo "connect to host $host: No route to host" >&2 && exit 255
 [ -e {folder}/hung-$host ] && exec sleep 600
 name=$(cat {folder}/name-$host 2>/dev/null || echo $host)
-exec ip netns exec {prefix}$host unshare --uts sh -c "hostname $name; exec $*"
+exec ip netns exec {prefix}$host unshare --uts env -i HOME=/ PATH=/usr/bin:/bin sh -c "hostname $name; $*"
 """
+NUMBERS = itertools.count()
 
 
 class Cluster:
     def __init__(self, hopscope, count):
         self.hopscope = hopscope
-        self.prefix = f"hopscope{os.getpid()}-"
+        self.prefix = f"hopscope{os.getpid()}.{next(NUMBERS)}-"
         self.hosts = [f"n{i}" for i in range(1, count + 1)]
 
     def __enter__(self):
@@ -44,8 +48,10 @@ class Cluster:
                 f"ip link set {host} master br0 up",
             )
             self.on(host, f"ip addr add {self.address(host)}/24 dev eth0", "ip link set eth0 up", "ip link set lo up")
-        self.rsh = self.hopscope.write("rsh", RSH.format(folder=self.hopscope.folder, prefix=self.prefix))
-        self.rsh.chmod(0o755)
+        self.ssh = self.hopscope.script("bin/ssh", SSH.format(folder=self.hopscope.folder, prefix=self.prefix))
+        known = [("127.0.0.1", "localhost"), ("10.77.0.254", os.uname().nodename)]
+        known += [(self.address(host), host) for host in self.hosts]
+        self.etc_hosts = self.hopscope.write("hosts", "".join(f"{address} {name}\n" for address, name in known))
         return self
 
     def __exit__(self, *_):
@@ -54,6 +60,11 @@ class Cluster:
 
     def address(self, host):
         return f"10.77.0.{host[1:]}"
+
+    def inside(self, host):
+        """What goes before a command. `ip netns exec` gives it mounts of its own."""
+        mount = f'mount --bind {self.etc_hosts} /etc/hosts && exec "$@"'
+        return ["ip", "netns", "exec", self.prefix + host, "sh", "-c", mount, "sh"]
 
     def on(self, host, *commands):
         for command in commands:
@@ -77,13 +88,28 @@ class Cluster:
             f"ip route add {self.address(to)} dev eth1 src {self.address(host)}",
         )
 
+    def add_rail(self, number):
+        """Another network, which reaches every host as ethNUMBER."""
+        self.on("head", f"ip link add br{number} type bridge", f"ip link set br{number} up")
+        for host in self.hosts:
+            self.on(
+                "head",
+                f"ip link add {host}r{number} type veth peer name eth{number} netns {self.prefix}{host}",
+                f"ip link set {host}r{number} master br{number} up",
+            )
+            self.on(host, f"ip addr add 10.77.{number}.{host[1:]}/24 dev eth{number}", f"ip link set eth{number} up")
+
     def run(self, *runs, site="", env=None, args=(), **options):
-        launcher = f'["-launcher", "rsh", "-launcher-exec", "{self.rsh}", "-localhost", "10.77.0.254"]'
-        site_file = self.hopscope.write("site.toml", f'[launcher]\nkind = "mpiexec"\nargs = {launcher}\n{site}')
         return self.hopscope.run(
             *runs,
-            args=["--site", site_file, "--hosts", f"n[1-{len(self.hosts)}]", *args],
-            prefix=["ip", "netns", "exec", self.prefix + "head"],
-            env={"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "eth0", **(env or {})},
+            args=["--site", self.hopscope.write("site.toml", site), "--hosts", f"n[1-{len(self.hosts)}]", *args],
+            prefix=self.inside("head"),
+            env={
+                "PATH": f"{self.ssh.parent}:{self.hopscope.env['PATH']}",
+                "HYDRA_LAUNCHER_EXEC": str(self.ssh),
+                "UCX_TLS": "tcp,self",
+                "UCX_NET_DEVICES": "eth0",
+                **(env or {}),
+            },
             **options,
         )

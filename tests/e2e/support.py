@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import time
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ PLUGINS = BUILD / "lib/hopscope/plugins"
 TEST_PLUGINS = BUILD / "tests/plugins"
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "schema/result.schema.json").read_text()))
 
-needs_mpi = pytest.mark.skipif(not (PLUGINS / "mpi_shm.so").exists(), reason="built without MPI")
+needs_mpi = pytest.mark.skipif(not any(PLUGINS.glob("mpi/*/mpi_shm.so")), reason="built without MPI")
 needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
@@ -40,17 +41,19 @@ def toml_runs(*runs):
     return "".join("[[run]]\n" + "".join(f"{k} = {toml_value(v)}\n" for k, v in run.items()) for run in runs)
 
 
+def read_if_alive(path):
+    """A file of a process in /proc."""
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""
+
+
 def workers_left():
-    """The command lines of this build's workers that still run."""
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            command = (process / "cmdline").read_bytes()
-        except OSError:
-            continue
-        if str(BUILD / "libexec").encode() in command:
-            found.append(command[:100])
-    return found
+    """The command lines of this build's workers that still run, and of their launchers."""
+    commands = map(read_if_alive, Path("/proc").glob("[0-9]*/cmdline"))
+    worker = re.compile(re.escape(str(BUILD)).encode() + rb"[^\0]*/hopscope-worker")
+    return [command[:300] for command in commands if worker.search(command)]
 
 
 def wait_until(condition, timeout_s=10):
@@ -95,14 +98,22 @@ class Ran:
 
 
 class Hopscope:
-    def __init__(self, folder, program=PROGRAM):
+    def __init__(self, folder, program=PROGRAM, env=None, plugins=TEST_PLUGINS):
         self.folder = folder
         self.program = program
+        self.env = {**os.environ, **(env or {})}
+        self.plugins = plugins
         self.output = folder / "result.json"
 
     def write(self, name, text):
         path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    def script(self, name, text):
+        path = self.write(name, text)
+        path.chmod(0o755)
         return path
 
     def __call__(self, *arguments, env=None, prefix=(), stdin=None):
@@ -113,7 +124,7 @@ class Hopscope:
             text=True,
             errors="replace",
             cwd=self.folder,
-            env={**os.environ, **(env or {})},
+            env={**self.env, **(env or {})},
             input=stdin or "",
             timeout=300,
             check=False,
@@ -135,7 +146,7 @@ class Hopscope:
         """Each run is a dict of run keys; or give the path of a whole description."""
         config = runs[0] if isinstance(runs[0], Path) else self.write("run.toml", head + toml_runs(*runs))
         self.output.unlink(missing_ok=True)
-        return self("run", config, "-o", self.output, "--plugin-dir", TEST_PLUGINS, *args, **options)
+        return self("run", config, "-o", self.output, "--plugin-dir", self.plugins, *args, **options)
 
     def explain(self, *arguments, **options):
         self.output.unlink(missing_ok=True)

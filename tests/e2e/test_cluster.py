@@ -172,6 +172,33 @@ def test_one_host_under_two_names_is_no_fleet(cluster):
     assert "n2 and n3 have the same hostname" in ran.run()["reason"]
 
 
+def test_a_host_that_cannot_reach_hopscope_is_not_blamed(cluster):
+    cluster.on("head", "ip addr add 10.99.0.1/32 dev lo")
+    for host in ("n1", "n2", "n3", "n4"):
+        cluster.on(host, "ip route add 10.99.0.1 dev eth0")
+    ran = cluster.run(faulty(), site='[channel]\naddress = "10.99.0.1"\nports = "40001-40002"\n')
+    assert (ran.status, ran.alarms) == (3, [])
+    assert "n5: hopscope-worker cannot reach hopscope at 10.99.0.1:40001: Network is unreachable" in ran.run()["reason"]
+    assert {m["at"]["host"] for m in ran.figures()} == {"n1", "n2", "n3", "n4"}
+
+
+def test_workers_find_the_address_that_leads_to_hopscope(cluster):
+    # This one comes first, and packets to it vanish.
+    cluster.on("head", "ip addr add 10.99.0.1/32 dev lo")
+    for host in cluster.hosts:
+        cluster.on(host, "ip route add 10.99.0.1 dev eth0", "ip neigh add 10.99.0.1 lladdr 02:00:00:00:00:99 dev eth0")
+    assert len(cluster.run(faulty()).figures(stage="after")) == 5
+
+
+def test_mpi_ends_over_tcp_and_the_wait_for_that_is_not_its_shutdown_time(cluster):
+    # The root of a gather hears from ranks that it never writes to, which is what hangs MPICH before 4.2.
+    params = {"tests": "gatherv", "sizes": 8}
+    run = {"plugin": "gatherv", "min_samples": 1, "launches": 5, "shutdown_timeout": "10s", "params": params}
+    ran = cluster.run(run)
+    assert ran.run()["status"] == "ok"
+    assert min(fact["shutdown_s"] for fact in ran.facts("conditions")) < 0.08
+
+
 def test_a_short_budget_blames_no_host(cluster):
     cluster.hopscope.write("hung-n2", "")
     ran = cluster.run(faulty(), head='budget = "6s"\n')

@@ -37,9 +37,9 @@ def test_the_tarball(folder):
     sh("tar", "-xf", *folder.glob("*.tar.gz"), cwd=folder)
     (prefix,) = (path for path in folder.glob("hopscope-*") if path.is_dir())
     # A node without MPI has the same tree, less the libraries.
-    for plugin in prefix.glob("lib/hopscope/plugins/mpi_shm.so"):
+    for plugin in prefix.glob("lib/hopscope/plugins/mpi/*/mpi_shm.so"):
         plugin.write_bytes(plugin.read_bytes().replace(b"libmpi", b"libmp_"))
-    if (prefix / "lib/hopscope/plugins/mpi_shm.so").exists():
+    if any(prefix.glob("lib/hopscope/plugins/mpi/*/mpi_shm.so")):
         assert "needs the library libmp_" in main_job(folder, prefix).run("messages")["reason"]
 
 

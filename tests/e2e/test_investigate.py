@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from support import ROOT, needs_mpi, needs_two_cpus
+from support import ROOT, needs_mpi, needs_two_cpus, sh
 
 
 def is_mpich_on_ucx():
@@ -16,6 +16,10 @@ def is_mpich_on_ucx():
 
 pytestmark = [needs_mpi, needs_two_cpus, pytest.mark.skipif(not is_mpich_on_ucx(), reason="needs MPICH on UCX")]
 MIB = 1 << 20
+# Stands for a library whose eager limit no variable moves.
+IGNORE_THE_EAGER_LIMIT = """#include <stdlib.h>
+__attribute__((constructor)) static void overrule(void) { setenv("UCX_RNDV_THRESH", "256", 1); }
+"""
 
 
 def shm(**params):
@@ -47,6 +51,16 @@ def test_the_eager_limit_is_found_and_moved(hopscope):
     assert step["severity"] == "info"
     assert "UCX_RNDV_THRESH=" in step["advice"]
     assert any(run["params"]["buffers"] == ["fresh"] for run in ran.result["runs"])
+
+
+def test_a_setting_that_does_not_take_hold_rules_nothing_out(hopscope):
+    ignore = hopscope.write("ignore.c", IGNORE_THE_EAGER_LIMIT)
+    sh("cc", "-shared", "-fPIC", ignore, "-o", hopscope.folder / "ignore.so")
+    run = {**shm(sizes="16B..4KiB", tests="pingpong"), "env": {"LD_PRELOAD": str(hopscope.folder / "ignore.so")}}
+    ran = hopscope.run(run, args=["--investigate"])
+    (step,) = (f for f in ran.findings("size.step") if f["run"] == "mpi_shm" and 128 <= f["at"]["bytes"] <= 512)
+    assert {cause["id"]: cause["verdict"] for cause in step["causes"]}["protocol_switch"] == "untested"
+    assert "No known setting moves this MPI's eager limit" in " ".join(step["evidence"])
 
 
 def test_tcp_within_a_node(hopscope):

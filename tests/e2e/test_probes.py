@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from support import BUILD, PLUGINS, PROGRAM, ROOT, faulty, needs_mpi, needs_two_cpus, sh
 
-needs_simgrid = pytest.mark.skipif(not (PLUGINS / "gatherv.smpi").exists(), reason="built without SimGrid")
+needs_simgrid = pytest.mark.skipif(not any(PLUGINS.glob("mpi/*/gatherv.smpi")), reason="built without SimGrid")
 
 
 def memory_gib():
@@ -144,6 +144,34 @@ def test_one_host_measures_loopback_and_says_so(hopscope):
     assert [m["at"]["path"] for m in ran.figures()] == ["loopback"] * 3
     assert ran.facts("transport")[0]["interface"] == "lo"
     assert "all_pairs skipped" in ran.out
+
+
+@needs_mpi
+@needs_two_cpus
+def test_on_one_host_the_users_transport_wins_and_the_result_has_what_was_in_effect(hopscope):
+    run = {"plugin": "mpi_net", "params": {"tests": "pingpong", "sizes": 8}}
+    assert hopscope.run(run).run()["environment"]["UCX_TLS"] == "tcp,self"
+    # A device is a choice of network too, so TCP is not forced on it.
+    environment = hopscope.run(run, env={"UCX_NET_DEVICES": "all"}).run()["environment"]
+    assert (environment["UCX_NET_DEVICES"], environment["UCX_TLS"]) == ("all", "^sm")
+    assert "FI_PROVIDER" not in environment
+    shared = {"UCX_TLS": "sm,self", "OMPI_MCA_btl": "^tcp", "MPIR_CVAR_NOLOCAL": "0"}
+    for ran in (hopscope.run(run, env=shared), hopscope.run({**run, "env": shared})):
+        assert (ran.run()["status"], ran.figures()) == ("skipped", [])
+        assert "or change UCX_TLS=sm,self" in ran.run()["reason"]
+        assert shared.items() <= ran.run()["environment"].items()
+
+
+@needs_two_cpus
+def test_without_mbind_memory_is_placed_by_first_touch_and_the_run_says_so(hopscope):
+    if not {0, 1} <= os.sched_getaffinity(0):
+        pytest.skip("needs CPUs 0 and 1")
+    two_nodes = {"HWLOC_SYNTHETIC": "numa:2 core:1 pu:1", "HWLOC_THISSYSTEM": "1"}
+    run = {"plugin": "stream", "params": {"tests": ["read", "latency"], "numa_matrix": True, "array_size": "1MiB"}}
+    ran = hopscope.run(run, env=two_nodes, prefix=[BUILD / "tests/without-mbind"])
+    assert (ran.run()["status"], len(ran.figures())) == ("ok", 8)
+    assert {m["details"]["placed_by"] for m in ran.figures()} == {"first_touch"}
+    assert "placement is unverified" in ran.text
 
 
 @needs_mpi

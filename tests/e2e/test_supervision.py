@@ -158,8 +158,7 @@ def test_a_request_beyond_the_machines_memory_is_refused(hopscope, run):
 def test_a_launcher_of_another_mpi_is_named(hopscope):
     # Each rank has its number, as from Open MPI's launcher, but nothing that MPICH can connect to.
     script = '#!/bin/sh\nshift 6\nPALS_RANKID=0 "$@" &\nPALS_RANKID=1 "$@"\nwait\n'
-    launcher = hopscope.write("launcher", script)
-    launcher.chmod(0o755)
+    launcher = hopscope.script("launcher", script)
     site = hopscope.write("site.toml", f'[launcher]\nkind = "mpiexec"\ncommand = "{launcher}"\n')
     ran = hopscope.run({"plugin": "barrier"}, args=["--site", site])
     assert "the launcher belongs to another MPI" in ran.run()["reason"]

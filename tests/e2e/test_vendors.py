@@ -69,7 +69,7 @@ def test_the_installed_tree(prefix):
     assert not [path for path in prefix.rglob("*") if "double" in path.name or "faulty" in path.name]
 
 
-@pytest.mark.parametrize("library", sorted(PLUGINS.glob("*.so")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("library", sorted(PLUGINS.rglob("*.so")), ids=lambda path: path.stem)
 def test_built_in_plugins_conform(hopscope, library):
     assert hopscope("plugins", "--check", library).status == 0
 

@@ -65,6 +65,15 @@ void misbehave(const Probe& probe) {
   if (told(probe, "narrow")) std::printf("%d\n", probe.get<int>("duration"));
 #ifdef WITH_MPI
   if (told(probe, "mpi_error")) MPI_Send(nullptr, 0, MPI_BYTE, 99, 0, MPI_COMM_WORLD);
+  if (probe.has_word("fault", "abort") || probe.has_word("fault", "kill_worker")) {
+    for (int line = 0; line < 200; ++line) std::printf("rank %d keeps chatting, line %d\n", rank(), line);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  if (told(probe, "abort") || told(probe, "kill_worker"))
+    std::fputs("error: the fabric is on fire\n", stderr);
+  if (told(probe, "abort")) MPI_Abort(MPI_COMM_WORLD, 7);
+  // No launcher can be quicker than this.
+  if (told(probe, "kill_worker")) kill(getppid(), SIGKILL);
 #endif
   if (told(probe, "exit")) _exit(0);
   if (told(probe, "throw")) throw std::runtime_error("told to throw");
@@ -114,7 +123,7 @@ hopscope::Plugin declaration() {
           .params = {{"fault", HS_PARAM_TEXT, "none", "What to do", false, nullptr, nullptr,
                       "none,crash,exit,throw,skip,nan,undeclared_metric,hang,ignore_term,daemon,unkillable,"
                       "flood,flood_records,hang_start,hang_stop,slow,slow_once,own_finding,"
-                      "print,twice,numbered,no_work,no_iterations,narrow,mpi_error,silent"},
+                      "print,twice,numbered,no_work,no_iterations,narrow,mpi_error,abort,kill_worker,silent"},
                      {"rank", HS_PARAM_INTEGER, "0", "Which rank does it"},
                      {"host", HS_PARAM_TEXT, "any", "Which host does it"},
                      {"duration", HS_PARAM_DURATION, "20us", "Of one operation"},

@@ -3,7 +3,6 @@
 #include "common/json.hpp"
 #include "common/statistics.hpp"
 #include "common/units.hpp"
-#include "protocol/frame.hpp"
 #include "protocol/node_type.hpp"
 
 #include <gtest/gtest.h>
@@ -83,40 +82,6 @@ TEST(Statistics, IntervalsAreTheTextbookOrderStatistics) {
     EXPECT_GE(interval.coverage, 0.95);
   }
   EXPECT_DOUBLE_EQ(median_interval({1, 2, 3}).coverage, 0.75);
-}
-
-struct Received {
-  std::vector<std::pair<int, std::string>> records;
-  FrameDecoder decoder{
-      {[this](int rank, std::string record) { records.emplace_back(rank, std::move(record)); },
-       [](std::string_view) {}}};
-};
-
-TEST(Frames, SurviveInterleavingTagsAndAnyCut) {
-  const std::string long_record(20000, 'x');
-  const auto first = FrameEncoder(0).encode(long_record);
-  const auto second = FrameEncoder(7).encode(long_record + " y");
-  std::string output;
-  for (size_t i = 0; i < first.size(); ++i) {
-    EXPECT_LE(first[i].size(), kMostFrameBytes);
-    output += "[0] " + first[i] + "a warning\n" + second[i];
-  }
-  Received received;
-  for (size_t at = 0; at < output.size(); at += 777) received.decoder.feed(output.substr(at, 777));
-  EXPECT_EQ(received.records,
-            (std::vector<std::pair<int, std::string>>{{0, long_record}, {7, long_record + " y"}}));
-  EXPECT_FALSE(received.decoder.lost_frames());
-}
-
-TEST(Frames, ADamagedOneCostsOnlyItsRecord) {
-  FrameEncoder encoder(0);
-  auto frames = encoder.encode(std::string(10000, 'x'));
-  frames[1][100] = 'y';
-  frames.push_back(encoder.encode("next").front());
-  Received received;
-  for (const std::string& frame : frames) received.decoder.feed(frame);
-  EXPECT_EQ(received.records, (std::vector<std::pair<int, std::string>>{{0, "next"}}));
-  EXPECT_TRUE(received.decoder.lost_frames());
 }
 
 TEST(NodeType, AHostNeedsExactlyOne) {

@@ -1,12 +1,14 @@
 #include "common/statistics.hpp"
+#include "fake_root.hpp"
+#include "protocol/cpu_model.hpp"
 #include "protocol/node_type.hpp"
 #include "worker/limits.hpp"
 #include "worker/sampler.hpp"
 
 #include <gtest/gtest.h>
 
-#include <fstream>
 #include <random>
+#include <sstream>
 
 namespace hopscope {
 namespace {
@@ -98,13 +100,21 @@ TEST(NodeType, MatchesNamesAsSitesWriteThem) {
   EXPECT_TRUE(matches("n1", {{"name", "n1"}, {"hostname", "ip-17"}}));
 }
 
-Path make_root(const std::string& name, const std::vector<std::pair<std::string, std::string>>& files) {
-  Path root = Path(testing::TempDir()) / ("hopscope-" + name + std::to_string(getpid()));
-  for (const auto& [path, text] : files) {
-    std::filesystem::create_directories((root / path).parent_path());
-    std::ofstream(root / path) << text;
-  }
-  return root;
+TEST(CpuModel, IsNamedOnEveryArchitecture) {
+  const auto model = [](const char* text) {
+    std::istringstream cpuinfo(text);
+    return cpu_model_in(cpuinfo);
+  };
+  EXPECT_EQ(model("processor\t: 0\nmodel\t\t: 17\nmodel name\t: AMD EPYC 9654\npower management:\n\n"),
+            "AMD EPYC 9654");
+  EXPECT_EQ(model("processor\t: 0\nBogoMIPS\t: 2000.00\nCPU implementer\t: 0x41\nCPU part\t: 0xd4f\n\n"
+                  "processor\t: 1\nCPU implementer\t: 0x41\nCPU part\t: 0xd0c\n"),
+            "ARM Neoverse-V2");
+  EXPECT_EQ(model("model name\t: ARMv8 Processor rev 0 (v8l)\nCPU implementer\t: 0x46\nCPU part\t: 0x001\n"),
+            "Fujitsu A64FX");
+  EXPECT_EQ(model("CPU implementer\t: 0x99\nCPU part\t: 0xd4f\n"), "Arm implementer 0x99 part 0xd4f");
+  EXPECT_EQ(model("processor\t: 0\ncpu\t\t: POWER9, altivec supported\n"), "POWER9, altivec supported");
+  EXPECT_EQ(model(""), "unknown");
 }
 
 TEST(Limits, TheTightestEnclosingCgroupHoldsInVersion2) {

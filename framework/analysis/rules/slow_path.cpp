@@ -2,6 +2,8 @@
 #include "analysis/experiments.hpp"
 #include "analysis/rule.hpp"
 
+#include <hopscope/transport_variables.hpp>
+
 namespace hopscope {
 namespace {
 
@@ -14,12 +16,9 @@ std::string gigabits(double rate) { return fmt::format("{:g} Gb/s", rate * 8 / 1
 
 Finding make_finding(const Run& run, Confidence confidence, std::string summary, bool within_node) {
   Strings steering;
-  for (const Member& variable : run.environment) {
-    if (has({"UCX_TLS", "UCX_NET_DEVICES", "FI_PROVIDER", "I_MPI_FABRICS", "OMPI_MCA_btl", "OMPI_MCA_pml",
-             "MPIR_CVAR_NOLOCAL"},
-            variable.name)) {
-      steering.push_back(variable.name + "=" + variable.value.str());
-    }
+  for (const TransportVariable& variable : kTransportVariables) {
+    if (const Value* value = run.environment.find(variable.name))
+      steering.push_back(fmt::format("{}={}", variable.name, value->str()));
   }
   Finding finding{
       .id = "transport.slow_path",
@@ -29,7 +28,7 @@ Finding make_finding(const Run& run, Confidence confidence, std::string summary,
       .normal = within_node ? "Ranks of one node talk through shared memory, in 0.1 to 1 us."
                             : "Large messages reach most of the fastest NIC's rate.",
       .causes = {{"transport_setting", "A setting keeps MPI from its fast transport.",
-                  "env | grep -E '^(UCX_|FI_|I_MPI_|OMPI_MCA_|MPIR_CVAR_)'",
+                  "env | grep -E '^(UCX_|FI_|I_MPI_|OMPI_MCA_|MPIR_CVAR_|MVP_|MV2_)'",
                   "Unset it, or add the fast transport to it (for UCX_TLS: sm within a node, rc or dc "
                   "between nodes)."},
                  within_node
@@ -121,12 +120,24 @@ std::optional<Finding> between_nodes(const Result& result, const Run& run) {
                       false);
 }
 
+// Within a node, traffic that no interface counts is in shared memory. Between nodes it could be anywhere,
+// and on loopback there is no better path to miss.
+bool is_transport_known(const Result& result) {
+  bool any_judged = false;
+  for (const Run* run : subjects(result)) {
+    for (const Object* transport : facts_of(*run, "transport")) {
+      if (transport->text("path") == "net" && transport->text("protocol") == "unseen") return false;
+      any_judged |= transport->text("path") != "loopback";
+    }
+  }
+  return any_judged;
+}
+
 }  // namespace
 
 Diagnosis slow_path(const Result& result) {
-  Diagnosis diagnosis;
+  Diagnosis diagnosis{.checked = is_transport_known(result) ? "the transport that MPI took" : ""};
   for (const Run* run : subjects(result)) {
-    if (!facts_of(*run, "transport").empty()) diagnosis.checked = "the transport that MPI took";
     for (std::optional<Finding> finding : {within_node(*run), between_nodes(result, *run)}) {
       const auto said = [&](const Finding& other) { return other.normal == finding->normal; };
       if (!finding || std::ranges::any_of(diagnosis.findings, said)) continue;

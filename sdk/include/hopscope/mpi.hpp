@@ -1,145 +1,24 @@
-// MPI for probes: start-up, communicators that free themselves, and loops that all ranks sample
-// together. MPI's default error handler ends the job, so return codes need no checks.
+// MPI for probes: how it is started and ended.
 #pragma once
 
+#include <hopscope/comm.hpp>
 #include <hopscope/plugin.hpp>
 
-#include <mpi.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <chrono>
-#include <climits>
+#include <cstdio>
 #include <cstdlib>
-#include <span>
+#include <filesystem>
 #include <string>
 #include <thread>
 #include <utility>
-#include <vector>
 
 namespace hopscope::mpi {
-
-class Comm {
- public:
-  static Comm world() { return Comm(MPI_COMM_WORLD); }
-  Comm(Comm&& other) noexcept
-      : comm_(std::exchange(other.comm_, MPI_COMM_NULL)), rank_(other.rank_), size_(other.size_) {}
-  Comm& operator=(Comm&&) = delete;
-  ~Comm() {
-    // Freeing is collective, and a rank that is unwinding is alone.
-    if (comm_ != MPI_COMM_NULL && comm_ != MPI_COMM_WORLD && std::uncaught_exceptions() == 0)
-      MPI_Comm_free(&comm_);
-  }
-
-  [[nodiscard]] MPI_Comm get() const { return comm_; }
-  [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] int size() const { return size_; }
-  // False on the ranks that a split left out.
-  explicit operator bool() const { return comm_ != MPI_COMM_NULL; }
-
-  // Ranks of one colour form a communicator, in the order of `key`; MPI_UNDEFINED joins none.
-  [[nodiscard]] Comm split(int colour, int key = 0) const {
-    MPI_Comm part = MPI_COMM_NULL;
-    MPI_Comm_split(comm_, colour, key, &part);
-    return Comm(part);
-  }
-  [[nodiscard]] Comm first(int count) const { return split(rank_ < count ? 0 : MPI_UNDEFINED); }
-  // These ranks, in this order. Only they call it.
-  [[nodiscard]] Comm subset(const std::vector<int>& ranks) const {
-    MPI_Group all = MPI_GROUP_NULL;
-    MPI_Group chosen = MPI_GROUP_NULL;
-    MPI_Comm part = MPI_COMM_NULL;
-    MPI_Comm_group(comm_, &all);
-    MPI_Group_incl(all, static_cast<int>(ranks.size()), ranks.data(), &chosen);
-    MPI_Comm_create_group(comm_, chosen, 0, &part);
-    MPI_Group_free(&chosen);
-    MPI_Group_free(&all);
-    return Comm(part);
-  }
-
-  void barrier() const { MPI_Barrier(comm_); }
-
-  // A barrier that sleeps, so that waiting ranks leave the cores to those that measure.
-  void quiet_barrier() const {
-    MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Ibarrier(comm_, &request);
-    constexpr std::chrono::microseconds kLongestNap{2000};
-    std::chrono::microseconds nap{20};
-    for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) {
-      std::this_thread::sleep_for(nap);
-      nap = std::min(2 * nap, kLongestNap);
-    }
-  }
-
-  void max(std::span<double> values) const {
-    MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, MPI_MAX, comm_);
-  }
-  [[nodiscard]] double max(double value) const {
-    max({&value, 1});
-    return value;
-  }
-  [[nodiscard]] double sum(double value) const {
-    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, comm_);
-    return value;
-  }
-
-  // Every rank's value, by rank. T must be trivially copyable.
-  template <class T>
-  [[nodiscard]] std::vector<T> all_gather(const T& value) const {
-    std::vector<T> all(static_cast<size_t>(size_));
-    MPI_Allgather(&value, sizeof(T), MPI_BYTE, all.data(), sizeof(T), MPI_BYTE, comm_);
-    return all;
-  }
-
-  // A loop for all ranks to sample together. A sample is the slowest rank's time.
-  [[nodiscard]] Loop together(Loop loop) const {
-    loop.max_over_ranks = [this](std::span<double> values) { max(values); };
-    loop.now = [] { return MPI_Wtime(); };
-    return loop;
-  }
-
- private:
-  explicit Comm(MPI_Comm comm) : comm_(comm) {
-    if (comm == MPI_COMM_NULL) return;
-    MPI_Comm_rank(comm, &rank_);
-    MPI_Comm_size(comm, &size_);
-  }
-
-  MPI_Comm comm_;
-  int rank_ = -1;
-  int size_ = 0;
-};
-
-// A count and a type for any number of bytes. Past INT_MAX it is a derived type, since MPI 3
-// libraries lack the large-count calls.
-class Bytes {
- public:
-  explicit Bytes(size_t size_bytes) : count_(static_cast<int>(size_bytes)) {
-    if (size_bytes <= INT_MAX) return;
-    constexpr size_t kBlockBytes = size_t{1} << 30;
-    MPI_Datatype block = MPI_DATATYPE_NULL;
-    MPI_Type_contiguous(kBlockBytes, MPI_BYTE, &block);
-    const size_t rest_bytes = size_bytes % kBlockBytes;
-    const std::vector<int> counts{static_cast<int>(size_bytes / kBlockBytes), static_cast<int>(rest_bytes)};
-    const std::vector<MPI_Aint> offsets{0, static_cast<MPI_Aint>(size_bytes - rest_bytes)};
-    const std::vector<MPI_Datatype> types{block, MPI_BYTE};
-    MPI_Type_create_struct(2, counts.data(), offsets.data(), types.data(), &type_);
-    MPI_Type_commit(&type_);
-    MPI_Type_free(&block);
-    count_ = 1;
-  }
-  Bytes(const Bytes&) = delete;
-  Bytes& operator=(const Bytes&) = delete;
-  ~Bytes() {
-    if (type_ != MPI_BYTE) MPI_Type_free(&type_);
-  }
-
-  [[nodiscard]] int count() const { return count_; }
-  [[nodiscard]] MPI_Datatype type() const { return type_; }
-
- private:
-  int count_;
-  MPI_Datatype type_ = MPI_BYTE;
-};
 
 inline std::string library_version() {
   std::string version(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
@@ -148,51 +27,116 @@ inline std::string library_version() {
   return version;
 }
 
-// In MPICH on UCX, a rank that has closed its connections stops answering, and over TCP a peer that
-// closes later then waits for it for ever (pmodels/mpich pull request 6596). If every connection has
-// just carried a message each way, and no rank starts closing while another is still receiving, each
-// has to wait for the other.
-inline void finish() {
-  const Comm world = Comm::world();
-  const auto variable = [](const char* name) {
-    return std::string(std::getenv(name) != nullptr ? std::getenv(name) : "");
-  };
-  const bool over_tcp = variable("UCX_TLS").find("tcp") != std::string::npos ||
-                        (variable("HOPSCOPE_HOSTS") != "1" && access("/dev/infiniband", F_OK) != 0);
-  if (library_version().find("ch4:ucx") != std::string::npos && world.max(over_tcp ? 1.0 : 0.0) > 0) {
-    for (int shift = 1; shift < world.size(); ++shift) {
-      MPI_Sendrecv(nullptr, 0, MPI_BYTE, (world.rank() + shift) % world.size(), 0, nullptr, 0, MPI_BYTE,
-                   (world.rank() + world.size() - shift) % world.size(), 0, world.get(), MPI_STATUS_IGNORE);
-    }
-    world.quiet_barrier();
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+namespace detail {
+
+// The line of the library's version that holds `label`, without runs of white space; empty if none does.
+inline std::string version_line(const char* label) {
+  const std::string version = library_version();
+  const size_t found = version.find(label);
+  if (found == std::string::npos) return "";
+  std::string line;
+  for (size_t i = version.rfind('\n', found) + 1;
+       i < version.size() && version[i] != '\n' && version[i] != '\0'; ++i) {
+    const char c = version[i] == '\t' ? ' ' : version[i];
+    if (c != ' ' || !line.ends_with(' ')) line += c;
   }
+  return line;
+}
+
+// The default handler leaves the message to the launcher, and Open MPI's loses it at times. MPI fixes
+// these parameters.
+inline void end_on_error(MPI_Comm* /*comm*/, int* code, ...) {
+  std::string text(MPI_MAX_ERROR_STRING, '\0');
+  int length = 0;
+  MPI_Error_string(*code, text.data(), &length);
+  std::fprintf(stderr, "MPI error: %s\n", text.c_str());
+  _exit(1);
+}
+
+inline int tcp_connections() {
+  int count = 0;
+  std::error_code ignored;
+  for (const auto& file : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
+    const int number = std::stoi(file.path().filename());
+    sockaddr_storage peer{};
+    socklen_t length = sizeof peer;
+    const bool is_connected = getpeername(number, reinterpret_cast<sockaddr*>(&peer), &length) == 0;
+    count += is_connected && (peer.ss_family == AF_INET || peer.ss_family == AF_INET6) ? 1 : 0;
+  }
+  return count;
+}
+
+// A launcher may leave its own open.
+inline int& connections_before_mpi() {
+  static int count = 0;
+  return count;
+}
+
+// Before version 4.2, MPICH on UCX stops answering once it has closed its own connections. Over TCP, a
+// peer that closes later then waits for it for ever (pmodels/mpich pull request 6596). MVAPICH 3 derives
+// from such a version.
+inline bool may_hang_at_the_end(const Comm& world) {
+  const std::string library = version_line("");
+  const bool is_affected = std::ranges::any_of(
+      std::array{"MPICH Version: 3.", "MPICH Version: 4.0", "MPICH Version: 4.1", "MVAPICH Version: 3."},
+      [&](const char* name) { return library.starts_with(name); });
+  return is_affected && version_line("Device").find("ucx") != std::string::npos &&
+         world.max(tcp_connections() > connections_before_mpi() ? 1.0 : 0.0) > 0;
+}
+
+// Closing a connection that has just carried a message takes an answer from its other end. So if all
+// have written to rank 0 and it is the last to close, they wait for it, and answer each other meanwhile.
+inline void let_rank_0_end_last(const Comm& world) {
+  using namespace std::chrono_literals;
+  world.quiet_barrier();
+  // The first round makes the connections, so that the second leaves rank 0 at once.
+  for (int round = 0; round < 2; ++round) {
+    if (world.rank() != 0) {
+      MPI_Sendrecv(nullptr, 0, MPI_BYTE, 0, round, nullptr, 0, MPI_BYTE, 0, round, world.get(),
+                   MPI_STATUS_IGNORE);
+      continue;
+    }
+    for (int rank = 1; rank < world.size(); ++rank)
+      MPI_Recv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, round, world.get(), MPI_STATUS_IGNORE);
+    for (int rank = 1; rank < world.size(); ++rank) MPI_Send(nullptr, 0, MPI_BYTE, rank, round, world.get());
+  }
+  // The others first let rank 0 leave MPI, so that it answers none of them too soon.
+  std::this_thread::sleep_for(world.rank() == 0 ? 80ms + 20us * world.size() : 20ms + 10us * world.size());
+}
+
+}  // namespace detail
+
+// Returns the seconds that MPI itself took, which only rank 0 can tell.
+inline double finish() {
+  const Comm world = Comm::world();
+  if (detail::may_hang_at_the_end(world)) detail::let_rank_0_end_last(world);
+  const double start_s = now_s();
   MPI_Finalize();
+  return now_s() - start_s;
 }
 
 inline void start(Probe& probe) {
+#ifndef HOPSCOPE_SMPI  // where thousands of ranks share one process
+  detail::connections_before_mpi() = detail::tcp_connections();
+#endif
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_create_errhandler(detail::end_on_error, &handler);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+  MPI_Errhandler_free(&handler);
+
   const Comm world = Comm::world();
-  const std::string version = library_version();
-  // The line that `label` starts, without runs of white space.
-  const auto line = [&](size_t label) {
-    std::string out;
-    for (size_t i = label; i < version.size() && version[i] != '\n' && version[i] != '\0'; ++i) {
-      const char c = version[i] == '\t' ? ' ' : version[i];
-      if (c != ' ' || !out.ends_with(' ')) out += c;
-    }
-    return out;
-  };
+  const std::string library = detail::version_line("");
   const char* launched = std::getenv("HOPSCOPE_RANKS");
   if (launched != nullptr && std::to_string(world.size()) != launched) {
     throw std::runtime_error("the launcher started " + std::string(launched) + " ranks but MPI sees " +
                              std::to_string(world.size()) +
-                             ": the launcher belongs to another MPI than this plugin's (" + line(0) +
+                             ": the launcher belongs to another MPI than this plugin's (" + library +
                              "), or srun needs --mpi=pmi2 or --mpi=pmix");
   }
   if (world.rank() == 0)
-    probe.fact("mpi", {{"library", line(0)}, {"device", line(version.find("MPICH Device"))}});
+    probe.fact("mpi", {{"library", library}, {"device", detail::version_line("Device")}});
 }
 
 // Makes a plugin an MPI one: MPI is started before its own `start` and ended after its `stop`.
@@ -204,7 +148,9 @@ inline Plugin with_mpi(Plugin plugin) {
   };
   plugin.stop = [own = std::move(plugin.stop)](Probe& probe) {
     if (own) own(probe);
-    finish();
+    const bool is_rank_0 = Comm::world().rank() == 0;
+    const double time_s = finish();
+    if (is_rank_0) probe.fact("shutdown", {{"time_s", time_s}});
   };
   return plugin;
 }

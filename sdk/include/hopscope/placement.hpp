@@ -1,6 +1,9 @@
 // Where threads and memory go, inside the CPU set that the job was given. Link with hwloc.
 #pragma once
 
+#include <hopscope/pages.hpp>
+#include <hopscope/probe.hpp>
+
 #include <hwloc.h>
 
 #include <algorithm>
@@ -95,14 +98,23 @@ class Topology {
     return to_list(set.get());
   }
 
+  // False where the kernel refuses to bind memory, as it does in a container with Docker's default
+  // rules. Memory is then placed by touching it first from its node, which nothing verifies or upholds.
+  [[nodiscard]] bool can_bind_memory() const {
+    if (numa_nodes().size() < 2) return true;  // there is nothing to choose
+    const Pages page(1);
+    return try_to_bind(page.bytes(), numa_nodes().front()) || (errno != EPERM && errno != ENOSYS);
+  }
+  // A node without any of the job's CPUs cannot be touched from.
+  [[nodiscard]] bool can_place_memory(int numa) const {
+    return can_bind_memory() || std::ranges::count(all_cpus(), numa, &Cpu::numa) > 0;
+  }
+
   // Call before the first touch.
   void bind_memory(std::span<std::byte> memory, int numa) const {
-    if (numa_nodes().size() < 2) return;  // nothing to choose, and containers often forbid the call
-    const Bitmap set = only(numa);
-    if (hwloc_set_area_membind(get(), memory.data(), memory.size(), set.get(), HWLOC_MEMBIND_BIND,
-                               HWLOC_MEMBIND_BYNODESET | HWLOC_MEMBIND_STRICT) != 0) {
-      fail("cannot bind memory to NUMA node " + std::to_string(numa));
-    }
+    if (numa_nodes().size() < 2) return;
+    if (!can_bind_memory()) return touch_from(numa, memory);
+    if (!try_to_bind(memory, numa)) fail("cannot bind memory to NUMA node " + std::to_string(numa));
   }
 
   // The NUMA nodes that hold the touched pages, as a list, or "unknown".
@@ -138,6 +150,27 @@ class Topology {
     return set;
   }
 
+  [[nodiscard]] bool try_to_bind(std::span<std::byte> memory, int numa) const {
+    const Bitmap set = only(numa);
+    return hwloc_set_area_membind(get(), memory.data(), memory.size(), set.get(), HWLOC_MEMBIND_BIND,
+                                  HWLOC_MEMBIND_BYNODESET | HWLOC_MEMBIND_STRICT) == 0;
+  }
+
+  void touch_from(int numa, std::span<std::byte> memory) const {
+    const Bitmap before = only(-1);
+    const Bitmap there = only(-1);
+    for (const Cpu& cpu : all_cpus()) {
+      if (cpu.numa == numa) hwloc_bitmap_set(there.get(), cpu.id);
+    }
+    hwloc_get_cpubind(get(), before.get(), HWLOC_CPUBIND_THREAD);
+    if (hwloc_set_cpubind(get(), there.get(), HWLOC_CPUBIND_THREAD) != 0)
+      fail("cannot bind memory to NUMA node " + std::to_string(numa) + ", nor run there");
+    constexpr size_t kSmallestPageBytes = 4096;
+    for (size_t offset = 0; offset < memory.size(); offset += kSmallestPageBytes)
+      memory[offset] = std::byte{0};
+    hwloc_set_cpubind(get(), before.get(), HWLOC_CPUBIND_THREAD);
+  }
+
   static Cpu describe(hwloc_obj_t pu) {
     Cpu cpu{.id = static_cast<int>(pu->os_index),
             .core = static_cast<int>(pu->logical_index),
@@ -157,6 +190,19 @@ class Topology {
   std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> topology_{nullptr, hwloc_topology_destroy};
   Bitmap given_ = only(-1);
 };
+
+// The NUMA nodes that memory can be placed on. If that is by first touch, the run says so.
+inline std::vector<int> placeable_numa_nodes(const Probe& probe, const Topology& topology) {
+  std::vector<int> nodes = topology.numa_nodes();
+  if (topology.can_bind_memory()) return nodes;
+  const bool left_out = std::erase_if(nodes, [&](int numa) { return !topology.can_place_memory(numa); }) > 0;
+  probe.fact(
+      "note",
+      {{"text", std::string("placement is unverified: the kernel refuses mbind here (in Docker, add "
+                            "--cap-add SYS_NICE), so memory was placed by first touch") +
+                    (left_out ? ", and NUMA nodes without any of the job's CPUs were left out" : "")}});
+  return nodes;
+}
 
 // The first hardware thread of each core.
 inline Cpus one_per_core(Cpus cpus) {

@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <cstdlib>
 #include <exception>
 #include <functional>
 #include <span>
@@ -177,6 +178,12 @@ class Probe {
 
   void fact(const char* kind, const Fields& fields) const {
     host_->fact(host_, kind, FieldsView(fields).get());
+  }
+
+  // Sets a variable for a library that has yet to start, and adds it to the run's recorded environment.
+  void set_variable(const char* name, const char* value) const {
+    setenv(name, value, 1);
+    fact("variable", {{"name", name}, {"value", value}});
   }
 
   // Reports that the data of a point arrived wrong. Call it instead of report().
