@@ -1,117 +1,10 @@
-"""A real Slurm of two nodes, in a network namespace of its own that has only loopback."""
-
-import json
-import os
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
+"""hopscope in Slurm's jobs, and as its prolog."""
 
 import pytest
-from support import PROGRAM, ROOT, TEST_PLUGINS, faulty, needs_mpi, needs_root, sh, toml_runs, wait_until
+from slurm import PORTS
+from support import PROGRAM, ROOT, faulty, needs_mpi, needs_root, toml_runs, wait_until
 
-pytestmark = [needs_root, needs_mpi, pytest.mark.skipif(not shutil.which("slurmctld"), reason="needs Slurm")]
-
-SLURM_CONF = """
-ClusterName=test
-SlurmctldHost={host}(127.0.0.1)
-SlurmUser=root
-AuthInfo=socket={folder}/munge.socket
-StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool-%n
-SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd-%n.pid
-SlurmctldLogFile={folder}/slurmctld.log
-SlurmdLogFile={folder}/slurmd-%n.log
-ProctrackType=proctrack/linuxproc
-TaskPlugin=task/affinity
-SelectType=select/cons_tres
-SelectTypeParameters=CR_Core
-SlurmdParameters=config_overrides
-ReturnToService=2
-Prolog={folder}/prolog
-NodeName=n1 NodeAddr=127.0.0.1 Port=17001 CPUs=2 RealMemory=4000
-NodeName=n2 NodeAddr=127.0.0.1 Port=17002 CPUs=2 RealMemory=4000
-PartitionName=all Nodes=ALL Default=YES
-"""
-
-
-class Slurm:
-    def __init__(self, folder, namespace):
-        self.folder = folder
-        self.inside = ["ip", "netns", "exec", namespace]
-        self.env = {
-            **os.environ,
-            "SLURM_CONF": str(folder / "slurm.conf"),
-            "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}",
-        }
-        self.env["HOPSCOPE_SITE"] = str(folder / "site.toml")
-
-    def __call__(self, *command):
-        done = subprocess.run(
-            [*self.inside, *map(str, command)],
-            env=self.env,
-            cwd=self.folder,
-            capture_output=True,
-            text=True,
-            timeout=120,
-            check=False,
-        )
-        print(done.stdout, done.stderr)
-        return done
-
-    def write(self, name, text):
-        (self.folder / name).write_text(text)
-        (self.folder / name).chmod(0o755)
-        return self.folder / name
-
-    def states(self):
-        return self("sinfo", "-h", "-N", "-o", "%T").stdout.split()
-
-    def result(self, pattern):
-        return json.loads(next(self.folder.glob(pattern)).read_text())
-
-
-@pytest.fixture(scope="module")
-def slurm():
-    namespace = f"hopscope-slurm{os.getpid()}"
-    daemons = []
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        folder.chmod(0o755)
-        made = Slurm(folder, namespace)
-        sh("ip", "netns", "add", namespace)
-        try:
-            made("ip", "link", "set", "lo", "up")
-            # Slurm's name look-ups find nothing unless some address is not 127.0.0.1.
-            made("ip", "addr", "add", "127.0.0.2/8", "dev", "lo")
-            made.write("slurm.conf", SLURM_CONF.format(folder=folder, host=os.uname().nodename.split(".")[0]))
-            # No plugin here uses cgroups, but slurmd would look for the machine's if none were named.
-            made.write("cgroup.conf", "CgroupPlugin=cgroup/v1\n")
-            made.write("prolog", "#!/bin/sh\n")
-            made.write(
-                "site.toml", f'plugin_dirs = ["{TEST_PLUGINS}"]\n[launcher]\nkind = "srun"\nargs = ["--mpi=pmi2"]\n'
-            )
-            for node in ("n1", "n2"):
-                (folder / f"spool-{node}").mkdir()
-            sh("mungekey", "-c", "-k", folder / "key")
-            files = [f"--{what}-file={folder}/munge.{what}" for what in ("pid", "log", "seed")]
-            commands = [
-                ["munged", "-F", "-f", f"--key-file={folder}/key", f"--socket={folder}/munge.socket", *files],
-                ["slurmctld", "-D"],
-            ]
-            start = "hostname {0}; exec slurmd -D -N {0}"
-            commands += [["unshare", "--uts", "sh", "-c", start.format(node)] for node in ("n1", "n2")]
-            for command in commands:
-                daemons.append(subprocess.Popen([*made.inside, *command], env=made.env))
-                wait_until((folder / "munge.socket").exists)
-            wait_until(lambda: made.states() == ["idle", "idle"], 60)
-            yield made
-        finally:
-            for daemon in reversed(daemons):
-                daemon.terminate()
-                daemon.wait()
-            sh("ip", "netns", "delete", namespace)
+pytestmark = [needs_root, needs_mpi]
 
 
 def test_the_batch_script_uses_the_allocation(slurm):
@@ -142,12 +35,59 @@ def test_one_task_may_run_it_and_several_are_refused(slurm):
     assert "salloc -N2 hopscope run" in several.stderr
 
 
-def test_without_pmi_the_error_says_what_srun_needs(slurm):
-    site = slurm.write("plain.toml", f'plugin_dirs = ["{TEST_PLUGINS}"]\n')
-    done = slurm(
-        "salloc", "-N2", "hopscope", "run", slurm.write("mpi.toml", toml_runs({"plugin": "barrier"})), "--site", site
-    )
-    assert "--mpi=pmi2" in done.stdout
+def test_without_pmi_the_error_says_what_srun_needs(slurm, hopscope):
+    assert "--mpi=pmi2" in slurm.run(hopscope, {"plugin": "barrier"}, env={"SLURM_MPI_TYPE": "none"}).run()["reason"]
+
+
+def test_the_sites_choice_of_pmi_wins(slurm, hopscope):
+    site = hopscope.write("site.toml", '[launcher]\nkind = "srun"\nargs = ["--mpi=none"]\n')
+    assert "MPI sees 1" in slurm.run(hopscope, {"plugin": "barrier"}, args=["--site", site]).run()["reason"]
+
+
+@pytest.mark.parametrize("launcher", ["srun", "mpiexec", "local"])
+def test_a_step_with_pmi_may_run_it(slurm, hopscope, launcher):
+    crash = faulty("crash", "faulty_mpi", {"rank": 1})
+    job = ["-N1", "--exclusive", "srun", "-n1", "-c2", "--mpi=pmi2", "--overlap"]
+    ran = slurm.run(hopscope, crash, {"plugin": "barrier"}, job=job, args=["--launcher", launcher])
+    assert ran.run()["reason"].startswith("rank 1: the plugin was killed by signal 11")
+    assert ran.figures("barrier", ranks=2)
+
+
+@pytest.mark.parametrize(
+    ("request_for_gpus", "counts"),
+    [
+        (["--gpus=4"], [2, 2]),
+        (["--gpus=3"], [1, 2]),
+        (["-n4", "--gpus-per-task=1"], [2, 2]),
+        (["--gpus-per-node=2"], [2, 2]),
+        (["--gpus=4", "--ntasks-per-gpu=1"], [2, 2]),
+    ],
+)
+def test_each_host_has_all_of_the_jobs_gpus_however_they_were_asked_for(slurm, hopscope, request_for_gpus, counts):
+    each_host = {"plugin": "mpi_shm", "ranks": 3, "min_samples": 1, "params": {"tests": "pingpong", "sizes": 8}}
+    ran = slurm.run(hopscope, faulty(), each_host, {"plugin": "barrier"}, job=["-N2", *request_for_gpus])
+    assert [run["status"] for run in ran.result["runs"]] == ["ok"] * 3
+    environments = [ran.run()["environment"], *(fact["variables"] for fact in ran.facts("environment"))]
+    assert {len(seen["CUDA_VISIBLE_DEVICES"].split(",")) for seen in environments} == set(counts)
+
+
+def test_the_last_words_of_a_rank_that_aborts_arrive(slurm, hopscope):
+    runs = [faulty("abort", "faulty_mpi", {"rank": 1}, name=f"run{i}") for i in range(5)]
+    assert all("the fabric is on fire" in run["reason"] for run in slurm.run(hopscope, *runs).result["runs"])
+
+
+def test_behind_a_firewall_it_keeps_to_sruns_ports(slurm, hopscope):
+    rules = f"""table inet wall {{ chain in {{ type filter hook input priority 0
+        iifname br0 tcp flags & (syn | ack) == syn tcp dport != {{ 6817, {PORTS} }} drop; }}; }}"""
+    assert slurm("nft", "-f", hopscope.write("rules", rules + "\n")).returncode == 0
+    try:
+        assert slurm.run(hopscope, faulty()).status == 0
+        closed = hopscope.write("site.toml", "[channel]\nports = 50000\n")
+        ran = slurm.run(hopscope, faulty(startup_timeout="5s"), args=["--site", closed])
+    finally:
+        slurm("nft", "delete", "table", "inet", "wall")
+    assert (ran.status, ran.alarms) == (3, [])
+    assert "cannot reach hopscope at 10.77.0.254:50000: no answer" in ran.run()["reason"]
 
 
 def test_the_prolog_drains_for_a_fault_and_not_for_a_typo(slurm):
