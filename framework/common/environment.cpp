@@ -33,9 +33,13 @@ Object without_matching(const Object& variables, const Strings& patterns) {
   return Object(std::move(kept));
 }
 
-std::vector<Path> folders_in(const char* name) {
-  const Strings folders = split(variable(name), ":");
-  return {folders.begin(), folders.end()};
+Path find_in(const char* folders, const Strings& names) {
+  for (const std::string& folder : split(variable(folders), ":")) {
+    for (const std::string& name : names) {
+      if (Path file = Path(folder) / name; access(file.c_str(), F_OK) == 0) return file;
+    }
+  }
+  return {};
 }
 
 }  // namespace hopscope

@@ -15,7 +15,7 @@ Object own_environment();
 bool matches_any(const std::string& name, const Strings& patterns);
 Object without_matching(const Object& variables, const Strings& patterns);
 
-// The folders in a variable such as PATH.
-std::vector<Path> folders_in(const char* name);
+// The first file of one of these names in the folders of a variable such as PATH; empty if there is none.
+Path find_in(const char* folders, const Strings& names);
 
 }  // namespace hopscope

@@ -23,6 +23,9 @@ namespace {
 volatile std::sig_atomic_t stop_requested = 0;
 constexpr std::array kHeldSignals{SIGINT, SIGTERM, SIGHUP, SIGCHLD};
 
+// So that one read empties a pipe. By default it holds 16 pages, which is 1 MiB on many Arm servers.
+constexpr int kPipeBytes = 1 << 16;
+
 void note_signal(int number) {
   if (number != SIGCHLD) stop_requested = 1;
 }
@@ -108,11 +111,12 @@ Pipe::Pipe() {
   read_end_ = Descriptor(ends[0]);
   write_end_ = Descriptor(ends[1]);
   fcntl(read_end_.get(), F_SETFL, O_NONBLOCK);
+  fcntl(read_end_.get(), F_SETPIPE_SZ, kPipeBytes);
 }
 
 std::string Pipe::read() {
   if (!read_end_) return {};
-  static std::array<char, 1 << 16> block;
+  static std::array<char, kPipeBytes> block;
   const ssize_t count = ::read(read_end_.get(), block.data(), block.size());
   if (count == 0) read_end_ = {};
   return {block.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};

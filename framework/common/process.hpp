@@ -27,7 +27,7 @@ class Pipe {
  public:
   Pipe();
 
-  // What has arrived, up to 64 KiB, without waiting.
+  // All that has arrived, without waiting.
   std::string read();
   [[nodiscard]] int descriptor() const { return read_end_.get(); }
 

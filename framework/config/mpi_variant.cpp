@@ -5,22 +5,10 @@
 #include "common/json.hpp"
 #include "common/trust.hpp"
 
-#include <unistd.h>
-
 namespace hopscope {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The first file of one of these names in the folders of a variable such as PATH; empty if there is none.
-Path find_in(const char* folders, const Strings& names) {
-  for (const Path& folder : folders_in(folders)) {
-    for (const std::string& name : names) {
-      if (access((folder / name).c_str(), F_OK) == 0) return folder / name;
-    }
-  }
-  return {};
-}
 
 // Empty if there is no such file.
 Path real_path(const Path& path) {

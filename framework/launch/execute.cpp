@@ -8,19 +8,23 @@
 namespace hopscope {
 namespace {
 
-// Each is a process and a few open files here, and often an ssh connection.
+// Each is a process here, and often an ssh connection.
 constexpr size_t kMostAtOnce = 128;
 
+// A connection for each worker, two pipes and the list of hosts.
+size_t open_files_for(const Launch& launch) { return workers_of(launch) + 3; }
+
 Listener listen_for(const std::vector<Launch>& launches, const Launcher& launcher) {
-  size_t most_ranks = 0;
+  size_t largest = 0;
+  size_t all = 0;
   bool remote = false;
   for (const Launch& launch : launches) {
-    const bool is_simulated = !launch.job.network_model.empty();
-    most_ranks = std::max(most_ranks, is_simulated ? 1 : static_cast<size_t>(launch.job.ranks));
+    largest = std::max(largest, workers_of(launch));
+    all += open_files_for(launch);
     // Even a task that stays on this host may get a network namespace of its own, as in a container.
     remote |= std::ranges::any_of(launch.hosts, [](const std::string& host) { return host != "localhost"; });
   }
-  return {most_ranks * std::min(launches.size(), kMostAtOnce), remote, launcher.channel};
+  return {std::max(largest, std::min(all, Listener::most_workers())), remote, launcher.channel};
 }
 
 // Hands each worker's messages to its launch.
@@ -63,15 +67,22 @@ std::vector<LaunchReport> execute(const std::vector<Launch>& launches, const Lau
   try {
     listener = listen_for(launches, launcher);
   } catch (const std::runtime_error& error) {
-    return {launches.size(), LaunchReport{.status = Status::failed, .reason = error.what()}};
+    return {launches.size(),
+            LaunchReport{.status = Status::failed, .reason = error.what(), .was_tried = false}};
   }
   std::vector<LaunchReport> reports(launches.size());
   std::map<size_t, Running> running;
   Switchboard switchboard(running);
   const Listener::Handlers handlers{std::bind_front(&Switchboard::take, &switchboard),
                                     std::bind_front(&Switchboard::lose, &switchboard)};
+  const size_t most_files = Listener::most_workers();
+  const auto has_room_for = [&](const Launch& launch) {
+    size_t files = open_files_for(launch);
+    for (const auto& [index, other] : running) files += open_files_for(launches[index]);
+    return running.empty() || (running.size() < kMostAtOnce && files <= most_files);
+  };
   for (size_t next = 0; next < launches.size() || !running.empty();) {
-    for (; next < launches.size() && running.size() < kMostAtOnce; ++next)
+    for (; next < launches.size() && has_room_for(launches[next]); ++next)
       running.try_emplace(next, next, launches[next], launcher, deadline_s, *listener, on_record);
     std::vector<int> descriptors{listener->descriptor()};
     for (const auto& [index, launch] : running) descriptors.push_back(launch.descriptor());

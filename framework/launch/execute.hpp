@@ -27,6 +27,7 @@ struct LaunchReport {
   std::vector<RankReport> ranks = {};  // those that said hello, in order
   Status status = Status::ok;          // of the launch itself, apart from what its ranks say
   std::string reason = {};
+  bool was_tried = true;          // false if hopscope itself could not set the launch up
   std::string output = {};        // the start of what the launcher printed
   std::string early_output = {};  // the part from before any rank failed, which may tell why
 };

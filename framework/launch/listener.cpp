@@ -18,24 +18,28 @@ namespace hopscope {
 namespace {
 
 constexpr int kSocketKind = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
-// For the pipes of launchers, and for connections that are nobody's yet.
-constexpr size_t kSpareFiles = 768;
+// For this process's other needs.
+constexpr size_t kSpareFiles = 64;
 constexpr size_t kSpareConnections = 128;
 
 [[noreturn]] void fail(const std::string& what) {
   throw std::system_error(errno, std::generic_category(), what);
 }
 
-// Raises only this process's own soft limit.
-void make_room_for(size_t workers) {
+rlimit open_file_limits() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
-  const rlim_t needed = workers + kSpareFiles;
-  if (files.rlim_cur >= needed + workers) return;
-  if (files.rlim_max < needed && workers > kSpareConnections)
+  return files;
+}
+
+// Raises only this process's own soft limit. A worker may try several addresses at once.
+void make_room_for(size_t workers) {
+  rlimit files = open_file_limits();
+  if (workers > Listener::most_workers())
     throw std::runtime_error(fmt::format("{} ranks need {} open files, and the limit here is {} (ulimit -Hn)",
-                                         workers, needed, files.rlim_max));
-  files.rlim_cur = std::min(files.rlim_max, needed + workers);
+                                         workers, workers + kSpareFiles, files.rlim_max));
+  const rlim_t wanted = std::min<rlim_t>(files.rlim_max, 2 * workers + kSpareConnections + kSpareFiles);
+  files.rlim_cur = std::max(files.rlim_cur, wanted);
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
@@ -94,6 +98,10 @@ Strings own_addresses() {
 }
 
 }  // namespace
+
+size_t Listener::most_workers() {
+  return std::max<size_t>(open_file_limits().rlim_max, kSpareFiles) - kSpareFiles;
+}
 
 Listener::Listener(size_t workers, bool remote, const ChannelSettings& settings)
     : most_strangers_(workers + kSpareConnections), events_(epoll_create1(EPOLL_CLOEXEC)) {

@@ -24,6 +24,9 @@ class Listener {
   // process may not have so many connections.
   Listener(size_t workers, bool remote, const ChannelSettings& settings);
 
+  // At once: each is an open file.
+  static size_t most_workers();
+
   [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] const Strings& addresses() const { return addresses_; }
   // Readable when step() has work.

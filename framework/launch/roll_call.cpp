@@ -25,8 +25,9 @@ Launch greeting(Strings hosts, double patience_s) {
 
 RollCall::Answer answer_in(const LaunchReport& report) {
   if (!report.ranks.empty()) return {report.ranks.front().hello.object("host")};
+  if (!report.was_tried) return {.reason = report.reason, .is_excused = true};
   if (const size_t start = report.output.find(kCannotJoin); start != std::string::npos)
-    return {.reason = split(report.output.substr(start), "\n").front(), .was_started = true};
+    return {.reason = split(report.output.substr(start), "\n").front(), .is_excused = true};
   const std::string complaint = complaint_in(report.output);
   if (!complaint.empty()) return {.reason = complaint};
   return {.reason = report.status == Status::timeout ? "no answer in time" : report.reason};
@@ -115,7 +116,7 @@ Strings RollCall::call_again(const RunSpec& spec, double remaining_s, const Stri
   if (interrupted() || blames_launcher(spec.hosts)) return {};
   Strings lost = spec.hosts;
   std::erase_if(lost, [&](const std::string& host) {
-    return !has(answered, host) || !answers_[host].host.empty() || answers_[host].was_started;
+    return !has(answered, host) || !answers_[host].host.empty() || answers_[host].is_excused;
   });
   return lost;
 }

@@ -12,8 +12,8 @@ class RollCall {
   struct Answer {
     Object host = {};  // empty if it did not answer
     std::string reason = {};
-    bool was_started = false;  // but could not reach hopscope, which is not that host's fault
-    std::string twin = {};     // an earlier name in the list that reached a host of the same hostname
+    bool is_excused = false;  // the channel to hopscope failed, which is not that host's fault
+    std::string twin = {};    // an earlier name in the list that reached a host of the same hostname
   };
 
   explicit RollCall(const Launcher& launcher) : launcher_(launcher) {}

@@ -27,7 +27,7 @@ Strings Runner::usable_hosts(const RunSpec& spec, Collector& collector) {
       continue;
     }
     const RollCall::Answer& answer = *given;
-    if (answer.was_started) {
+    if (answer.is_excused) {
       collector.add_outcome(listed, Status::failed, answer.reason);
       continue;
     }

@@ -3,7 +3,9 @@
 #include "common/hostlist.hpp"
 #include "common/json.hpp"
 #include "common/units.hpp"
+#include "launch/complaint.hpp"
 #include "plan/launcher_environment.hpp"
+#include "protocol/address.hpp"
 #include "result/names.hpp"
 
 #include <sys/mman.h>
@@ -19,8 +21,8 @@ constexpr double kWorkerGraceS = 1.0;
 constexpr double kTermGraceS = 0.8;
 // Ranks that fail together, or time out together, each have a reason of their own.
 constexpr double kFailTogetherS = 0.1;
-// A launcher says what is wrong first, and may then print its whole manual.
-constexpr size_t kMostOutputBytes = 16 << 10;
+constexpr size_t kPlainOutputBytes = 16 << 10;
+constexpr size_t kMostOutputBytes = 256 << 10;
 
 Launch within(Launch launch, double deadline_s) {
   double& total_s = launch.job.deadlines.total_s;
@@ -34,6 +36,13 @@ Descriptor file_in_memory(const std::string& text) {
   if (write(file.get(), text.data(), text.size()) != std::ssize(text))
     throw std::system_error(errno, std::generic_category(), "cannot write the launcher's list of hosts");
   return file;
+}
+
+// A worker complains when joining takes long, and may then join after all.
+std::string without_late_joins(const std::string& output) {
+  Strings lines = split(output, "\n");
+  std::erase_if(lines, [](const std::string& line) { return contains(line, kCannotJoin); });
+  return join(lines, "\n") + "\n";
 }
 
 Strings command_for(size_t index, const Launch& launch, const Launcher& launcher, const Descriptor& host_file,
@@ -77,6 +86,7 @@ void Running::welcome(Listener::Connection connection, const Introduction& worke
                                   .speaks_for_host = hosts_.insert(name).second,
                                   .environment = worker.lacks_environment ? environment_ : Object{}}));
   listener_.send(connection, encoded_job_);
+  if (workers_.size() == expected()) report_.output = without_late_joins(report_.output);
   check_placement();
 }
 
@@ -96,6 +106,7 @@ void Running::check_placement() {
 
 void Running::take(Listener::Connection connection, std::string message) try {
   if (!speaking_.contains(connection)) return;
+  last_message_s_ = clock_s();
   const Value value = parse_json(std::move(message));
   const Object& record = value.object();
   const std::string& type = record.text("type");
@@ -117,7 +128,6 @@ void Running::take(Listener::Connection connection, std::string message) try {
   if (type != "end") return;
   speaking_.erase(connection);
   ++ends_;
-  last_end_s_ = clock_s();
 } catch (const InputError&) {
   bad_record_ = true;
 }
@@ -131,14 +141,29 @@ void Running::note_failure(RankReport& rank) {
 
 void Running::lose(Listener::Connection connection) { speaking_.erase(connection); }
 
+// A launcher says what is wrong first, and may then print its whole manual. But ssh may greet from a
+// thousand hosts before that.
+void Running::keep_output(const std::string& printed) {
+  const size_t kept_bytes = report_.output.size();
+  if (kept_bytes < kPlainOutputBytes || (kept_bytes < kMostOutputBytes && complains(printed)))
+    report_.output += printed;
+}
+
+// Records may still be on their way when the launcher has gone, and all must come if it ended well.
+bool Running::has_heard_enough() const {
+  const Deadlines& limit = launch_.job.deadlines;
+  const double patience_s = launcher_status_ == 0 ? limit.shutdown_s : kWorkerGraceS;
+  return speaking_.empty() || interrupted() ||
+         clock_s() > std::max(launcher_end_s_, last_message_s_) + patience_s ||
+         clock_s() > start_s_ + limit.total_s + kWorkerGraceS + kTermGraceS;
+}
+
 bool Running::step() {
-  const bool has_ended = process_.status().has_value();
-  const std::string printed = process_.messages.read();
-  if (report_.output.size() < kMostOutputBytes) report_.output += printed;
-  if (has_ended && !launcher_end_s_) launcher_end_s_ = clock_s();
+  if (!launcher_status_) launcher_end_s_ = clock_s();
+  launcher_status_ = process_.status();
+  keep_output(process_.messages.read());
   if (kill_at_s_ && clock_s() >= *kill_at_s_) return true;
-  // Records may still be on their way when the launcher has gone.
-  if (launcher_end_s_) return speaking_.empty() || clock_s() > *launcher_end_s_ + kWorkerGraceS;
+  if (launcher_status_) return has_heard_enough();
   if (!kill_at_s_) hold_deadlines();
   if (first_failure_s_) wind_up_after_failure();
   return false;
@@ -159,7 +184,7 @@ void Running::hold_deadlines() {
     stop(Status::failed, "the launcher could not reach a host");
   } else if (age_s > 2 * limit.startup_s + limit.measuring_s + limit.shutdown_s + kWorkerGraceS) {
     stop(Status::timeout, "a worker did not answer by its deadline");
-  } else if (ends_ == expected() && clock_s() > last_end_s_ + limit.shutdown_s) {
+  } else if (ends_ == expected() && clock_s() > last_message_s_ + limit.shutdown_s) {
     stop(Status::timeout, "the launcher did not exit after its workers had");
   }
 }
@@ -176,7 +201,7 @@ void Running::wind_up_after_failure() {
 // When ssh fails, Hydra neither collects it nor stops waiting for that host. Only a roll call is
 // cut short for that: in a run, the other hosts may still have work to do.
 bool Running::has_lost_a_connection() {
-  if (!launch_.job.plugin.empty() || report_.output.empty() || clock_s() < next_look_s_) return false;
+  if (!launch_.job.plugin.empty() || trim(report_.output).empty() || clock_s() < next_look_s_) return false;
   next_look_s_ = clock_s() + 0.5;
   const bool seen = process_.has_failed_child();
   return std::exchange(saw_failed_child_, seen) && seen;

@@ -25,11 +25,10 @@ class Running {
   LaunchReport finish();
 
  private:
-  // A simulation is one process, whatever its ranks.
-  [[nodiscard]] size_t expected() const {
-    return launch_.job.network_model.empty() ? static_cast<size_t>(launch_.job.ranks) : 1;
-  }
+  [[nodiscard]] size_t expected() const { return workers_of(launch_); }
   [[nodiscard]] std::string name_of_host(const Introduction& worker) const;
+  void keep_output(const std::string& printed);
+  [[nodiscard]] bool has_heard_enough() const;
   void hold_deadlines();
   void check_placement();
   void note_failure(RankReport& rank);
@@ -60,9 +59,10 @@ class Running {
   bool released_ = false;
   bool saw_failed_child_ = false;
   double next_look_s_ = 0;
-  double last_end_s_ = 0;
+  double last_message_s_ = 0;
   std::optional<double> first_failure_s_;
-  std::optional<double> launcher_end_s_;
+  std::optional<int> launcher_status_;
+  double launcher_end_s_ = 0;
   std::optional<double> kill_at_s_;
 };
 

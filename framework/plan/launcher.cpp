@@ -29,6 +29,15 @@ void follow_slurm(const std::string& mpi_variant, Launcher& launcher) {
     launcher.srun_mpi = mpi_variant.starts_with("openmpi") ? "pmix" : "pmi2";
 }
 
+// A command such as mpirun may belong to an MPI that is in use without being on PATH.
+std::string locate(const std::string& command, const Path& mpiexec) {
+  const Path beside = mpiexec.parent_path() / command;
+  std::error_code ignored;
+  const bool is_only_there = !contains(command, "/") && mpiexec.is_absolute() &&
+                             find_in("PATH", {command}).empty() && std::filesystem::exists(beside, ignored);
+  return is_only_there ? beside.string() : command;
+}
+
 int64_t ranks_per_node(const Job& job) { return (job.ranks + job.hosts - 1) / job.hosts; }
 
 // Each host gets its share of the ranks before the next gets any.
@@ -91,7 +100,7 @@ Launcher choose_launcher(const std::string& chosen, const Site& site, const Cata
   launcher.command = launcher.kind == "srun" ? "srun" : launcher.mpiexec;
   // What the site says is for its own kind of launcher.
   if (launcher.kind == site.launcher) {
-    if (!site.launcher_command.empty()) launcher.command = site.launcher_command;
+    if (!site.launcher_command.empty()) launcher.command = locate(site.launcher_command, launcher.mpiexec);
     launcher.flags = site.launcher_flags;
     launcher.args = site.launcher_args;
   }

@@ -30,6 +30,11 @@ struct Launch {
   Object names = {};
 };
 
+// A simulation is one process, whatever its ranks.
+inline size_t workers_of(const Launch& launch) {
+  return launch.job.network_model.empty() ? static_cast<size_t>(launch.job.ranks) : 1;
+}
+
 // The words before the worker's own; none if it needs no launcher. `host_file` is where the text of
 // host_file_for() will be.
 Strings launcher_words(const Launch& launch, const Launcher& launcher, const std::string& host_file);

@@ -61,7 +61,7 @@ Object describe_host() {
   return host;
 }
 
-Object tuning_variables(const Object& also) {
+bool is_tuning_variable(const std::string& name) {
   static const Strings steering{"UCX_*",          "UCC_*",
                                 "HCOLL_*",        "MPIR_CVAR_*",
                                 "MPICH_*",        "MV2_*",
@@ -88,11 +88,15 @@ Object tuning_variables(const Object& also) {
                                      "I_MPI_PIN_MAPPING",
                                      "I_MPI_BIND_WIN_ALLOCATE",
                                      "I_MPI_RETURN_WIN_MEM_NUMA"};
+  return matches_any(name, steering) && !matches_any(name, launchers_own);
+}
+
+Object tuning_variables(const Object& also) {
   static const Strings secrets{"*key*",        "*token*", "*secret*", "*passw*", "*auth*",
                                "*credential*", "*uuid*",  "*licen*",  "*cookie*"};
   Object out;
   for (const auto& [name, value] : own_environment()) {
-    if (also.has(name) || (matches_any(name, steering) && !matches_any(name, launchers_own)))
+    if (also.has(name) || is_tuning_variable(name))
       out.set(name, matches_any(lower(name), secrets) ? "(withheld)" : value);
   }
   return out;

@@ -8,7 +8,9 @@ namespace hopscope {
 // Topology, kernel, C library, huge pages and limits.
 Object describe_host();
 
-// The variables that steer MPI, malloc, OpenMP and CUDA, and those in `also`. A value whose name
+// Whether a variable steers MPI, malloc, OpenMP or CUDA.
+bool is_tuning_variable(const std::string& name);
+// Those that are set, and those in `also`. A value whose name
 // suggests a secret is withheld.
 Object tuning_variables(const Object& also);
 

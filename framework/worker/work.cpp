@@ -33,9 +33,11 @@ int64_t rank_from_launcher() {
   return 0;
 }
 
-// What the launcher set for this process stays, as it does under those that pass everything on.
+// What is set here already stays, since it may describe this host. But a setting that the user exported
+// wins over that of the remote shell's profile, or the ranks would disagree.
 void inherit(const Object& environment) {
-  for (const auto& [name, value] : environment) setenv(name.c_str(), value.str().c_str(), 0);
+  for (const auto& [name, value] : environment)
+    setenv(name.c_str(), value.str().c_str(), is_tuning_variable(name) ? 1 : 0);
   // Open MPI sets this one to its own folder.
   Strings folders = split(variable("LD_LIBRARY_PATH"), ":");
   for (const std::string& folder : split(environment.text("LD_LIBRARY_PATH"), ":")) add_once(folders, folder);

@@ -9,7 +9,7 @@ import pytest
 from support import sh
 
 # As with the real one, the command starts without the caller's environment. A host with a file in the
-# folder is down, hangs, or has another hostname.
+# folder is down, hangs, or has another hostname. The file `profile` holds variables for every host.
 SSH = """#!/bin/sh
 while [ "${{1#-}}" != "$1" ]; do shift; done
 host=$1
@@ -17,7 +17,8 @@ shift
 [ -e {folder}/down-$host ] && echo "connect to host $host: No route to host" >&2 && exit 255
 [ -e {folder}/hung-$host ] && exec sleep 600
 name=$(cat {folder}/name-$host 2>/dev/null || echo $host)
-exec ip netns exec {prefix}$host unshare --uts env -i HOME=/ PATH=/usr/bin:/bin sh -c "hostname $name; $*"
+profile=$(cat {folder}/profile 2>/dev/null)
+exec ip netns exec {prefix}$host unshare --uts env -i HOME=/ PATH=/usr/bin:/bin $profile sh -c "hostname $name; $*"
 """
 NUMBERS = itertools.count()
 

@@ -1,6 +1,7 @@
 """Separate hosts, started by Hydra."""
 
 import subprocess
+import sys
 import threading
 
 import pytest
@@ -180,6 +181,17 @@ def test_a_host_that_cannot_reach_hopscope_is_not_blamed(cluster):
     assert (ran.status, ran.alarms) == (3, [])
     assert "n5: hopscope-worker cannot reach hopscope at 10.99.0.1:40001: Network is unreachable" in ran.run()["reason"]
     assert {m["at"]["host"] for m in ran.figures()} == {"n1", "n2", "n3", "n4"}
+
+
+def test_a_port_that_hopscope_cannot_open_blames_no_host(hopscope):
+    with Cluster(hopscope, 1) as cluster:
+        hold = "import socket, sys; s = socket.create_server(('', 40001)); print(flush=True); sys.stdin.read()"
+        command = [*cluster.inside("head"), sys.executable, "-c", hold]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+            holder.stdout.readline()
+            ran = cluster.run(faulty(), site="[channel]\nports = 40001\n")
+    assert (ran.status, ran.alarms) == (3, [])
+    assert "cannot open any port from 40001 to 40001" in ran.run()["reason"]
 
 
 def test_workers_find_the_address_that_leads_to_hopscope(cluster):

@@ -120,6 +120,7 @@ def test_a_mistake_in_the_launchers_settings_is_named(hopscope, text, said):
             "echo ----------; echo No such queue:; echo; echo '  gpu'; echo ----------; exit 1",
             "printed: No such queue: gpu)",
         ),
+        ("yes Welcome | head -n 30000; echo ssh: Connection refused; exit 1", "printed: ssh: Connection refused)"),
         ('exec env -i "$@"', "the launcher did not pass on the variable OMPI_HOPSCOPE_KEY"),
         ('exec mpiexec -n 3 "$@"', "started more than the 2 tasks"),
     ],
@@ -139,6 +140,16 @@ def test_ranks_on_other_hosts_than_were_asked_for_fail_the_run(hopscope):
     ran = hopscope.run(faulty(), args=[*site_with(hopscope, script, ["{hosts}"], "srun"), "--hosts", "n1,n2"])
     assert ran.status == 3
     assert "the launcher was asked for 2 hosts, and used 1" in ran.run()["reason"]
+
+
+@needs_mpi
+def test_launches_take_turns_where_open_files_are_few(hopscope):
+    script = '#!/bin/sh\nexport SLURMD_NODENAME=$1\nranks=$2\nshift 2\nexec mpiexec -n $ranks "$@"\n'
+    args = [*site_with(hopscope, script, ["{hosts}", "{ranks}"], "srun"), "--hosts", "n[1-3]"]
+    run = {"plugin": "mpi_shm", "min_samples": 1, "params": {"tests": "pingpong", "sizes": 8}}
+    few_files = ["prlimit", "--nofile=70"]
+    assert len(hopscope.run(run, args=args, prefix=few_files).figures()) == 3
+    assert "64 ranks need 128 open files" in hopscope.run({**run, "ranks": 64}, prefix=few_files).run()["reason"]
 
 
 def test_the_dry_runs_worker_command_runs_alone(hopscope):

@@ -57,7 +57,10 @@ def test_a_lone_variant_needs_no_module(hopscope):
     for variant in prefix.glob("lib/hopscope/plugins/mpi/*"):
         if OPEN_MPI_5.variant not in (variant / "mpi.json").read_text():
             shutil.rmtree(variant)
-    assert Hopscope(hopscope.folder, prefix / "bin/hopscope").run(SMALL, env={"PATH": "/nowhere"}).figures()
+    unloaded = Hopscope(hopscope.folder, prefix / "bin/hopscope", {"PATH": "/nowhere"})
+    assert unloaded.run(SMALL).figures()
+    site = hopscope.write("site.toml", '[launcher]\nkind = "mpiexec"\ncommand = "mpirun"\n')
+    assert unloaded.run(SMALL, args=["--site", site]).figures()
 
 
 def test_a_vendors_plugin_gets_a_variant_too(hopscope):
@@ -94,6 +97,7 @@ def test_remote_ranks_get_the_exported_settings_and_four_rails_are_seen(hopscope
     with Cluster(hopscope, 2) as cluster:
         for rail in (1, 2, 3):
             cluster.add_rail(rail)
+        hopscope.write("profile", "MALLOC_ARENA_MAX=1")
         exported = {"MALLOC_ARENA_MAX": "3", "UCX_LOG_LEVEL": "error"}
         run = {"plugin": "mpi_net", "env": {"UCX_LOG_LEVEL": "warn"}, "params": {"tests": "all_pairs"}}
         ran = cluster.run(run, env=exported)
