@@ -24,7 +24,6 @@ with tempfile.TemporaryFile() as printed:
 sys.stdout.buffer.write(b"".join(random.sample(pieces, len(pieces))))
 sys.exit(status)
 """
-FIRST_CPU = str(min(os.sched_getaffinity(0)))
 
 
 def site_with(hopscope, script, flags, kind="mpiexec"):
@@ -69,9 +68,8 @@ def test_what_every_user_can_see_does_not_open_the_channel(hopscope):
 @needs_mpi
 @pytest.mark.parametrize("fault", ["abort", "kill_worker"])
 def test_the_last_words_of_the_rank_that_failed_always_arrive(hopscope, fault):
-    # On one CPU, a worker does not run between its probe's words and its own death, unless it makes sure to.
     runs = [faulty(fault, "faulty_mpi", {"rank": 1}, name=f"run{i}", min_samples=1) for i in range(10)]
-    ran = hopscope.run(*runs, prefix=["taskset", "-c", FIRST_CPU])
+    ran = hopscope.run(*runs)
     for run in ran.result["runs"]:
         assert run["status"] == "crashed"
         assert "rank 1" in run["reason"]

@@ -54,6 +54,16 @@ void spin(const Probe& probe, const char* stage) {
                  samples);
 }
 
+// For a tenth of a second, as a busy machine may.
+[[maybe_unused]] void keep_worker_from_running() {
+  const pid_t worker = getppid();
+  kill(worker, SIGSTOP);
+  if (fork() != 0) return;
+  usleep(100'000);
+  kill(worker, SIGCONT);
+  _exit(0);
+}
+
 void misbehave(const Probe& probe) {
   if (told(probe, "print") || told(probe, "crash")) std::puts("a word from the plugin");
   if (told(probe, "crash")) std::raise(SIGSEGV);
@@ -69,11 +79,11 @@ void misbehave(const Probe& probe) {
     for (int line = 0; line < 200; ++line) std::printf("rank %d keeps chatting, line %d\n", rank(), line);
     MPI_Barrier(MPI_COMM_WORLD);
   }
+  if (told(probe, "kill_worker")) keep_worker_from_running();
   if (told(probe, "abort") || told(probe, "kill_worker"))
     std::fputs("error: the fabric is on fire\n", stderr);
   if (told(probe, "abort")) MPI_Abort(MPI_COMM_WORLD, 7);
-  // No launcher can be quicker than this.
-  if (told(probe, "kill_worker")) kill(getppid(), SIGKILL);
+  if (told(probe, "kill_worker")) kill(getppid(), SIGKILL);  // no launcher can be quicker
 #endif
   if (told(probe, "exit")) _exit(0);
   if (told(probe, "throw")) throw std::runtime_error("told to throw");
