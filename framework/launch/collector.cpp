@@ -29,6 +29,12 @@ bool is_cause(const RankReport& rank) {
          !rank.end.text("reason").starts_with(kStoppedFromOutside);
 }
 
+// It said what was wrong, and the launcher stopped or killed it before it could end.
+bool has_aborted(const RankReport& rank) {
+  return (rank.end.empty() || rank.end.text("reason").starts_with(kStoppedFromOutside)) &&
+         complains(rank.last_words.text());
+}
+
 // The ranks of an MPI job whose fates explain its end, first to fail first. When a worker has had to end its
 // probe, other ranks' MPI may crash on the lost connection, which is no fault of theirs.
 std::vector<const RankReport*> causes_in(const LaunchReport& report) {
@@ -43,9 +49,6 @@ std::vector<const RankReport*> causes_in(const LaunchReport& report) {
   if (!causes.empty() && !has_crashed(causes.front())) std::erase_if(causes, has_crashed);
   return causes;
 }
-
-// It said what was wrong, and the launcher killed it before it could end.
-bool has_aborted(const RankReport& rank) { return rank.end.empty() && complains(rank.last_words.text()); }
 
 std::string with_quote(const std::string& reason, const std::string& speaker, const std::string& output) {
   const std::string complaint = complaint_in(output);
@@ -67,12 +70,13 @@ std::string reason_of(const RankReport& rank, const LaunchReport& report, bool m
 // For a launch that failed although no rank did.
 std::string reason_of(const LaunchReport& report) {
   if (report.reason == "interrupted") return report.reason;
+  const std::string reason = report.reason.empty() ? "the launcher stopped the job" : report.reason;
   auto speaker = std::ranges::find_if(report.ranks, has_aborted);
   if (speaker == report.ranks.end() && !complains(report.output))
     speaker = std::ranges::find_if(report.ranks,
                                    [](const RankReport& rank) { return !rank.last_words.text().empty(); });
-  if (speaker == report.ranks.end()) return with_quote(report.reason, "it", report.output);
-  return with_quote(report.reason, fmt::format("rank {}", speaker->rank), speaker->last_words.text());
+  if (speaker == report.ranks.end()) return with_quote(reason, "it", report.output);
+  return with_quote(reason, fmt::format("rank {}", speaker->rank), speaker->last_words.text());
 }
 
 }  // namespace
@@ -215,9 +219,11 @@ void Collector::add_report(const LaunchReport& report) {
   const bool mpi = spec_.job.mpi;
   std::vector<const RankReport*> telling = mpi ? causes_in(report) : std::vector<const RankReport*>{};
   const bool has_cause = !telling.empty();
+  // A launcher may answer an abort with SIGTERM, and then every worker reports only that it was stopped.
+  const bool was_aborted = mpi && !has_cause && std::ranges::any_of(report.ranks, has_aborted);
   for (const RankReport& rank : report.ranks) {
     add_host(rank);
-    if (!rank.end.empty() && !has_cause) telling.push_back(&rank);
+    if (!rank.end.empty() && !has_cause && !was_aborted) telling.push_back(&rank);
     if (rank.end.empty() && !mpi)
       add_outcome(rank.host(), std::max(report.status, Status::failed), report.reason);
   }
@@ -231,7 +237,8 @@ void Collector::add_report(const LaunchReport& report) {
   }
   add_output(report);
   for (const auto& [host, ends] : ends_by_host) add_conditions(host, ends);
-  if (report.status != Status::ok && !has_cause) add_outcome("", report.status, reason_of(report));
+  if (was_aborted || (report.status != Status::ok && !has_cause))
+    add_outcome("", report.status != Status::ok ? report.status : Status::crashed, reason_of(report));
 }
 
 // A test that ends well with nothing to show would otherwise pass for one that found nothing wrong.

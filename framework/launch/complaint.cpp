@@ -34,7 +34,11 @@ bool speaks_of_error(const std::string& line) {
 Strings::const_iterator start_of_complaint(const Strings& lines) {
   const auto first_error = std::ranges::find_if(lines, speaks_of_error);
   const auto first_rule = std::find_if(lines.begin(), first_error, is_rule);
-  if (first_error == lines.end()) return first_rule != lines.end() ? first_rule : lines.begin();
+  if (first_error == lines.end() && first_rule != lines.end()) return first_rule;
+  if (first_error == lines.end()) {
+    const auto last_words = std::find_if_not(lines.rbegin(), lines.rend(), is_noise);
+    return last_words != lines.rend() ? std::prev(last_words.base()) : lines.end();
+  }
   const bool is_between_rules = std::count_if(lines.begin(), first_error, is_rule) % 2 == 1;
   if (!is_between_rules) return first_error;
   return std::find_if(std::reverse_iterator(first_error), lines.rend(), is_rule).base();

@@ -8,7 +8,7 @@ namespace hopscope {
 // Whether any line speaks of an error.
 bool complains(const std::string& output);
 
-// On one line, from where it first speaks of an error, else from its start. Empty if it holds no words.
+// On one line, from where it first speaks of an error, else its last line. Empty if it holds no words.
 std::string complaint_in(const std::string& output);
 
 }  // namespace hopscope

@@ -66,7 +66,7 @@ def test_what_every_user_can_see_does_not_open_the_channel(hopscope):
 
 
 @needs_mpi
-@pytest.mark.parametrize("fault", ["abort", "kill_worker"])
+@pytest.mark.parametrize("fault", ["abort", "kill_worker", "stop_worker"])
 def test_the_last_words_of_the_rank_that_failed_always_arrive(hopscope, fault):
     runs = [faulty(fault, "faulty_mpi", {"rank": 1}, name=f"run{i}", min_samples=1) for i in range(10)]
     ran = hopscope.run(*runs)

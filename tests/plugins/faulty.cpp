@@ -7,6 +7,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <csignal>
@@ -75,15 +76,18 @@ void misbehave(const Probe& probe) {
   if (told(probe, "narrow")) std::printf("%d\n", probe.get<int>("duration"));
 #ifdef WITH_MPI
   if (told(probe, "mpi_error")) MPI_Send(nullptr, 0, MPI_BYTE, 99, 0, MPI_COMM_WORLD);
-  if (probe.has_word("fault", "abort") || probe.has_word("fault", "kill_worker")) {
+  const bool has_last_words =
+      std::ranges::any_of(std::array{"abort", "kill_worker", "stop_worker"},
+                          [&](const char* fault) { return probe.has_word("fault", fault); });
+  if (has_last_words) {
     for (int line = 0; line < 200; ++line) std::printf("rank %d keeps chatting, line %d\n", rank(), line);
     MPI_Barrier(MPI_COMM_WORLD);
   }
   if (told(probe, "kill_worker")) keep_worker_from_running();
-  if (told(probe, "abort") || told(probe, "kill_worker"))
-    std::fputs("error: the fabric is on fire\n", stderr);
+  if (has_last_words && is_chosen(probe)) std::fputs("error: the fabric is on fire\n", stderr);
   if (told(probe, "abort")) MPI_Abort(MPI_COMM_WORLD, 7);
   if (told(probe, "kill_worker")) kill(getppid(), SIGKILL);  // no launcher can be quicker
+  if (told(probe, "stop_worker") && kill(getppid(), SIGTERM) == 0) hang();
 #endif
   if (told(probe, "exit")) _exit(0);
   if (told(probe, "throw")) throw std::runtime_error("told to throw");
@@ -133,7 +137,8 @@ hopscope::Plugin declaration() {
           .params = {{"fault", HS_PARAM_TEXT, "none", "What to do", false, nullptr, nullptr,
                       "none,crash,exit,throw,skip,nan,undeclared_metric,hang,ignore_term,daemon,unkillable,"
                       "flood,flood_records,hang_start,hang_stop,slow,slow_once,own_finding,"
-                      "print,twice,numbered,no_work,no_iterations,narrow,mpi_error,abort,kill_worker,silent"},
+                      "print,twice,numbered,no_work,no_iterations,narrow,mpi_error,abort,kill_worker,stop_"
+                      "worker,silent"},
                      {"rank", HS_PARAM_INTEGER, "0", "Which rank does it"},
                      {"host", HS_PARAM_TEXT, "any", "Which host does it"},
                      {"duration", HS_PARAM_DURATION, "20us", "Of one operation"},

@@ -28,6 +28,7 @@ TEST(Complaint, StartsAtTheFirstErrorAndLeavesOutNoise) {
                 "libucs.so(ucs_handle_error+0x2dc) [0x7f]\nCaught signal 11\n==== backtrace ====\n 0 main\n"),
             "Caught signal 11");
   EXPECT_EQ(complaint_in(kRule + "\n" + kRule), "");
+  EXPECT_EQ(complaint_in("step 1\nstep 2\n...\n"), "step 2");
   EXPECT_FALSE(complains("all is well\nlibucs.so(ucs_handle_error+0x2dc)\n"));
 }
 
