@@ -1,8 +1,8 @@
 // Reads what `run --investigate` measured. An experiment is a run whose "experiment" has:
 //   about   the step's id, or a finding's
-//   role    narrow, check (whether a setting takes hold), trial (at the sizes on both sides of a step), or
-//   gain (at all sizes) change  what differs from the original run; empty for the baseline cause   the cause
-//   that the change should remove
+//   role    narrow, check (of a setting), trial (on both sides of a step), or gain (at all sizes)
+//   change  what differs from the original run; empty for the baseline
+//   cause   the cause that the change should remove
 #pragma once
 
 #include "analysis/steps.hpp"

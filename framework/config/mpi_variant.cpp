@@ -97,8 +97,8 @@ std::string LoadedMpi::none_fits(const std::string& plugin, const std::vector<Mp
                        join(built));
   return fmt::format(
       "{} is built for {}, but the MPI that is loaded is that of {}. To add it, build and install again "
-      "while "
-      "it is loaded (for hopscope's own plugins: ./bootstrap build && cmake --install build --prefix PREFIX)",
+      "while it is loaded (for hopscope's own plugins: "
+      "./bootstrap build && cmake --install build --prefix PREFIX)",
       plugin, join(built), program_.string());
 }
 

@@ -1,10 +1,9 @@
 #include "config/site.hpp"
 
+#include "common/environment.hpp"
 #include "common/hostlist.hpp"
 #include "common/trust.hpp"
 #include "common/units.hpp"
-
-#include <cstdlib>
 
 namespace hopscope {
 namespace {
@@ -114,8 +113,7 @@ std::optional<PortRange> parse_ports(const std::string& text) {
 }
 
 Site read_site(Path file) {
-  const char* from_environment = std::getenv("HOPSCOPE_SITE");
-  if (file.empty() && from_environment != nullptr) file = from_environment;
+  if (file.empty()) file = variable("HOPSCOPE_SITE");
   if (const Path system = "/etc/hopscope/site.toml"; file.empty() && std::filesystem::exists(system))
     file = system;
   if (file.empty()) return {};

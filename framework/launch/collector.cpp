@@ -23,16 +23,16 @@ Object settings_of(const RunSpec& spec) {
   return settings;
 }
 
+bool was_stopped(const RankReport& rank) { return rank.end.text("reason").starts_with(kStoppedFromOutside); }
+
 // One rank's fault stops the others, whose fates then tell nothing.
 bool is_cause(const RankReport& rank) {
-  return choice_in<Status>(rank.end, "status") > Status::skipped &&
-         !rank.end.text("reason").starts_with(kStoppedFromOutside);
+  return choice_in<Status>(rank.end, "status") > Status::skipped && !was_stopped(rank);
 }
 
 // It said what was wrong, and the launcher stopped or killed it before it could end.
 bool has_aborted(const RankReport& rank) {
-  return (rank.end.empty() || rank.end.text("reason").starts_with(kStoppedFromOutside)) &&
-         complains(rank.last_words.text());
+  return (rank.end.empty() || was_stopped(rank)) && complains(rank.last_words.text());
 }
 
 // The ranks of an MPI job whose fates explain its end, first to fail first. When a worker has had to end its

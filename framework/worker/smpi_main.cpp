@@ -1,5 +1,6 @@
 // What each rank runs under smpirun, linked with a plugin's own source. The ranks take turns in one
 // process and share its variables.
+#include "common/environment.hpp"
 #include "common/json.hpp"
 #include "worker/abi_read.hpp"
 #include "worker/probe.hpp"
@@ -8,12 +9,11 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <cstdlib>
 #include <set>
 
 __attribute__((visibility("default"))) int main(int argc, char** argv) try {
   using namespace hopscope;
-  static const Job job = decode_job(Value(std::getenv(kSimulatedJobVariable)).str());
+  static const Job job = decode_job(variable(kSimulatedJobVariable));
   static std::set<std::string> sent;
   const int pipe = std::stoi(argv[argc - 1]);
   const auto send = [pipe](const Object& record) {

@@ -16,8 +16,7 @@ const std::vector<Cause>& known_causes() {
       {"protocol_switch",
        "MPI changes from eager sends to a rendezvous, which adds a handshake and often a system call.",
        "Move the threshold (UCX_RNDV_THRESH, Open MPI's btl_*_eager_limit, MVAPICH's MVP_CH4_*_THRESHOLD): "
-       "the "
-       "step should move with it.",
+       "the step should move with it.",
        "Raise the threshold if your messages lie just above it. That costs buffer memory and an extra copy."},
       {"cache_capacity", "The buffers no longer fit a cache, so the copy runs at the speed of memory.",
        "Compare the size with lscpu -C, and send each message from another buffer (buffers = \"rotating\"): "
